@@ -60,6 +60,9 @@ class Controller:
         """Show the owner that `part` is broken, or with `None`, that it works again."""
         self._panel.report_fault(part, message)
 
+    def report_broker(self, state: str | None) -> None:
+        self._panel.update(broker=state)
+
     def poll(self, timeout_s: float) -> None:
         """Take in the buttons and sensors. The daemon calls this in a loop."""
         for signal in self._lock.signals(timeout_s) if self._lock else ():

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+CONNECTED = "connected"
+
 
 @dataclass(frozen=True)
 class Status:
@@ -16,4 +18,5 @@ class Status:
     locked_out: bool = False
     clock_trusted: bool = False
     last_person: str | None = None
+    broker: str | None = None  # `CONNECTED`, or else what is wrong; `None` without a broker
     faults: tuple[str, ...] = ()
