@@ -70,14 +70,14 @@ def _serve(config: Config, strike: StrikeProcess | None, stop: SimpleQueue[int])
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # These take seconds on a small Pi, and the exit button already works.
     from softer.daemon import Daemon
-    from softer.doctor import checks, live_checks
+    from softer.doctor import card_checks, checks
     from softer.hardware.alsa import AlsaAudio
     from softer.hardware.card import Card
     from softer.hardware.clock import SystemClock
 
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     with AlsaAudio(Card(config.audio)) as audio:
-        hardware = [*live_checks.of_card(audio), *checks.of_pins(config.gpio)]
+        hardware = [*card_checks.of_card(audio), *checks.of_pins(config.gpio)]
         with Daemon(config, audio, strike, SystemClock(), hardware_checks=hardware) as daemon:
             daemon.watch("audio", audio.check)
             systemd.notify("READY=1")

@@ -1,6 +1,5 @@
 """Checks that only the running daemon can make, since it holds the card and the store."""
 
-import time
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -8,14 +7,11 @@ import numpy as np
 
 from softer.acoustics.microphones import checked_reply
 from softer.acoustics.pings import PingTrain
-from softer.doctor.checks import RESTART
 from softer.doctor.findings import Check, Doubt
 from softer.door.attendant import Attendant
 from softer.door.controller import Controller
 from softer.door.ports import LONGEST_LATENCY_S
 from softer.errors import Fault
-from softer.hardware.alsa import AlsaAudio
-from softer.hardware.rate_meter import MEASURES_IN_S
 from softer.identity.voice.engines import VoiceEngine
 from softer.sound import DOOR_RATE_HZ, Samples
 from softer.store.store import Store
@@ -26,22 +22,6 @@ _LOUDEST_PING_DB = -1.0
 _QUIETEST_PING_DB = -45.0
 
 Ping = Callable[[], tuple[Samples, PingTrain]]
-
-
-def of_card(audio: AlsaAudio) -> list[Check]:
-    def card() -> str:
-        audio.check_stream()
-        return audio.card.device()
-
-    def mixer() -> str:
-        controls = audio.card.check_mixer()
-        return f"{controls} controls are as Softer set them" if controls else "nothing to set"
-
-    return [
-        Check("card", card, "sudo reboot"),
-        Check("rate", partial(_rate, audio), "sudo softer-install"),
-        Check("mixer", mixer, RESTART),
-    ]
 
 
 def of_door(store: Store, attendant: Attendant, engine: Callable[[], VoiceEngine]) -> list[Check]:
@@ -69,17 +49,6 @@ def of_status(controller: Controller) -> Check:
         return "running"
 
     return Check("daemon", look, "softer log")
-
-
-def _rate(audio: AlsaAudio) -> str:
-    deadline = time.monotonic() + MEASURES_IN_S  # in case the daemon has only just started
-    while audio.meter.rate_hz is None and time.monotonic() < deadline:
-        audio.check_stream()
-        time.sleep(0.2)
-    audio.meter.check()
-    if audio.meter.rate_hz is None:
-        raise Doubt("The machine is too busy for a steady measurement. Try again in a minute.")
-    return f"{audio.meter.rate_hz:.0f} frames a second, measured"
 
 
 def _ping(attendant: Attendant) -> tuple[Samples, PingTrain]:
