@@ -61,6 +61,11 @@ class Config(Table):
     mqtt: MqttSettings | None = None
     folders: Folders = Folders()
 
+    @property
+    def can_supply_second_factor(self) -> bool:
+        """Whether anything can open a second-factor window, which only MQTT does."""
+        return self.mqtt is not None and "open_window" in self.mqtt.allow
+
     @model_validator(mode="after")
     def _pins_suit_the_board(self) -> Self:
         pins = self.gpio.pins if self.gpio else {}
