@@ -10,11 +10,10 @@ from softer.door.cues import Cue, tones
 from softer.errors import BadAudio, BadInput
 from softer.identity.digits.script import DIGITS
 from softer.sound import DOOR_RATE_HZ, Samples
-from softer.sound_files import read_sound
+from softer.sound_files import FORMATS, is_audio_file, read_sound
 
 ENGLISH = Path(__file__).with_name("english")
 
-_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".au")
 _LONGEST_FILE_S = 10.0
 _LONGEST_DIGIT_S = 1.5  # without the silence around it; five must still be easy to remember
 _LONGEST_CUE_S = 3.0
@@ -41,7 +40,7 @@ class Prompts:
         if missing := [digit for digit in DIGITS if digit not in paths]:
             raise BadInput(
                 f"{folder}: no prompt for {', '.join(missing)}; each digit needs a clip named "
-                f"like {missing[0]}.wav, in WAV, FLAC, Ogg, MP3 or AIFF"
+                f"like {missing[0]}.wav, in {FORMATS}"
             )
         return cls(folder, {name: _read_clip(name, path) for name, path in paths.items()})
 
@@ -71,7 +70,7 @@ def _clip_paths(folder: Path) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for path in entries:
         name = path.stem.lower()
-        if name in (*DIGITS, *Cue) and path.suffix.lower() in _SUFFIXES:
+        if name in (*DIGITS, *Cue) and is_audio_file(path):
             if name in paths:
                 raise BadInput(f"{folder}: {paths[name].name} and {path.name} clash; keep one")
             paths[name] = path

@@ -16,7 +16,7 @@ from softer.acoustics.rig import FURTHEST_M, NEAREST_M, Rig
 from softer.acoustics.sweep import stimulus
 from softer.errors import BadAudio, BadInput, SofterError
 from softer.sound import DOOR_RATE_HZ, Samples
-from softer.sound_files import read_sound
+from softer.sound_files import is_audio_file, read_sound
 from softer_tools.calibration.results import Calibration
 from softer_tools.calibration.takes import CLIPPED, check_levels, judge_sweep
 
@@ -26,7 +26,6 @@ FILE_TRAIN = PingTrain(
     signs=np.array([1.0, 1.0, -1.0, 1.0, -1.0, -1.0, -1.0, 1.0, -1.0]),
 )
 
-_SUFFIXES = {".wav", ".flac", ".aif", ".aiff", ".ogg", ".opus", ".mp3", ".caf", ".w64", ".rf64"}
 _DISTANCE = re.compile(r"(\d+(?:[.,]\d+)?)[ _-]?cm", re.ASCII)
 _PADDING_S = 0.5
 # Lower rates lose the ping, and their filters ring for longer than the response that is kept.
@@ -83,7 +82,7 @@ def _audio_files(folder: Path) -> dict[str, Path]:
         raise BadInput(f"{folder} is not a folder")
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() in _SUFFIXES and not path.name.startswith("."):
+        if is_audio_file(path):
             other = files.setdefault(path.stem.strip().lower(), path)
             if other != path:
                 raise BadInput(f"{other} and {path} stand for the same recording; remove one")

@@ -8,11 +8,10 @@ import numpy as np
 
 from softer.errors import BadInput
 from softer.sound import SPEECH_RATE_HZ, Samples
-from softer.sound_files import read_sound
+from softer.sound_files import is_audio_file, read_sound
 
 ENROLMENT_CLIPS = 10  # as in the first paper
 FEWEST_SPEAKERS = 2
-_AUDIO_SUFFIXES = {".aif", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
 _DIGIT_TAKE = re.compile(r"[0-9]_.+")
 
 
@@ -50,7 +49,9 @@ def read_corpus(folder: Path) -> Corpus:
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder; a corpus has one folder for each speaker")
     found = [
-        Speaker(path.name, recordings(path)) for path in _visible(folder, "*") if path.is_dir()
+        Speaker(path.name, recordings(path))
+        for path in sorted(folder.iterdir())
+        if path.is_dir() and not path.name.startswith(".")
     ]
     found = [speaker for speaker in found if speaker.clips]
     of_digits = all(_is_digit_take(clip) for speaker in found for clip in speaker.clips) and any(
@@ -75,12 +76,8 @@ def read_voice(clip: Path) -> Samples:
     return voice
 
 
-def _visible(folder: Path, pattern: str) -> list[Path]:
-    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
-
-
 def recordings(folder: Path) -> tuple[Path, ...]:
-    return tuple(p for p in _visible(folder, "**/*") if p.suffix.lower() in _AUDIO_SUFFIXES)
+    return tuple(sorted(filter(is_audio_file, folder.glob("**/*"))))
 
 
 def _is_digit_take(clip: Path) -> bool:

@@ -28,7 +28,8 @@ def clip_path(voice: str, digits: str, take: int) -> Path:
 @cache
 def clip(voice: str, digits: str, take: int = 0) -> Samples:
     """One digit, or one connected string, as one channel at `SPEECH_RATE_HZ`."""
-    samples: Samples = read_sound(clip_path(voice, digits, take)).samples[0]
+    sound = read_sound(clip_path(voice, digits, take))
+    samples: Samples = sound.resampled(SPEECH_RATE_HZ).samples[0]
     samples.flags.writeable = False
     return samples
 
