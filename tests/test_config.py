@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from softer.config import load, load_gpio
+from softer.config import load, load_outputs, load_way_out
 from softer.errors import BadInput
 from softer.hardware.pins import Pin, Wiring
 from softer_tools.bundled import bundled
@@ -52,13 +52,21 @@ def test_a_file_saved_on_windows_reads_the_same(read):
         ("[audio]\nboard = 'i2s-pair'\n[gpio]\nstrike = 16", "GPIO16 for the amplifier"),
         ("[gpio]\nstrike = 12\nlight = 12", "`strike` and `light` are both GPIO12"),
         ("[gpio]\nstrike = 4", "pulled high at power-on"),
-        ("[gpio]\nstrike = 12\nstrike_active_low = true", "pulled low at power-on.*use GPIO4"),
+        ("[gpio]\nstrike = 12\nstrike_active_low = true", "pulled low at power-on.*use GPIO5"),
+        ("[gpio]\nstrike = 14", "gpio.strike: GPIO14 is also for the serial console.*GPIO12"),
+        ("[gpio]\nstrike = 12\nstrike_active_low = 'no'", "gpio.strike_active_low: .*boolean"),
         ("[gpio]\nstrike = 32", "gpio.strike"),
         ("[gpio]\ncall = 17", "gpio.strike: Field required"),
         ("[audio]\nboard = 'other'", "needs `device`"),
         ("[voice]\nmodel = 'model.onnx'", "voice.model: give the whole path"),
         ("[mqtt]\nhost = 'a'\ndoor = 'b'\nallow = ['unlock']", "needs `username`"),
         ("[audio]\nboard = respeaker-v1", "not valid TOML.*line 2"),
+        ("[strike]\npulse_s = " + "9" * 5000, "number with thousands of digits"),
+        ('[voice]\nprompts = "/a\\u0000"', r"voice.prompts: remove the control character U\+0000"),
+        ('[audio]\nboard = "other"\ndevice = "hw\\u0000"', "audio.device: remove the control"),
+        (f"[folders]\nstate = '/{'a' * 5000}'", "folders.state: longer than 1,000"),
+        (f"[folders]\nsockets = '/{'a' * 100}'", "folders.sockets: too long for a socket"),
+        ('"\\u001b[2J" = 1', r"'\\x1b\[2J': unknown key"),
         ("", "holds no settings"),
         ("#" * 200_000, "longer than"),
     ],
@@ -76,4 +84,38 @@ def test_a_password_put_in_the_file_is_refused_without_being_repeated(read):
 
 
 def test_a_mistake_in_another_table_does_not_hide_the_strike_from_relock(read):
-    assert read("[gpio]\nstrike = 12\n[door]\nnonsense = 1", with_=load_gpio).strike == 12
+    assert read("[gpio]\nstrike = 12\n[door]\nnonsense = 1", with_=load_outputs).strike == 12
+
+
+@pytest.mark.parametrize(
+    ("board", "free"),
+    [
+        ("'respeaker-v1'", {5, 6, 12, 13, 16}),
+        ("'respeaker-v2'", {5, 6, 12, 13, 16}),
+        ("'i2s-pair'", {5, 6, 12, 13, 17}),
+        ("'other'\ndevice = 'hw:0'", {5, 6, 12, 13, 16, 17}),
+    ],
+)
+def test_only_pins_that_nothing_else_drives_can_open_the_door(read, board, free):
+    def accepted(gpio_table):
+        try:
+            return bool(read(f"[audio]\nboard = {board}\n[gpio]\n{gpio_table}"))
+        except BadInput:
+            return False
+
+    polarities = ("true", "false")
+    assert free == {
+        gpio
+        for gpio in range(22)
+        if any(accepted(f"strike = {gpio}\nstrike_active_low = {low}") for low in polarities)
+    }
+    assert free == {gpio for gpio in range(22) if accepted(f"strike = 27\nexit = {gpio}")}
+
+
+def test_a_refused_pin_is_still_relocked_and_no_input_is_read_meanwhile(read):
+    assert read("[gpio]\nstrike = 14\nexit = 15", with_=load_outputs).wiring == Wiring(Pin(14))
+
+
+def test_the_way_out_holds_a_refused_strike_but_never_trusts_a_refused_exit_button(read):
+    assert read("[gpio]\nstrike = 14\nexit = 13", with_=load_way_out).strike == 14
+    assert read("[gpio]\nstrike = 12\nexit = 14", with_=load_way_out) is None

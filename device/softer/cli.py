@@ -6,7 +6,9 @@ import os
 import sys
 from pathlib import Path
 
+from softer import __version__
 from softer.errors import SofterError
+from softer.standard_streams import write_utf8
 
 DEFAULT_CONFIG = Path("/etc/softer/softer.toml")
 
@@ -22,7 +24,7 @@ def _relock(config_path: Path) -> None:
     """drive the strike to locked, and exit"""
     from softer import config, service
 
-    if gpio := config.load_gpio(config_path):
+    if gpio := config.load_outputs(config_path):
         with service.strike_process(gpio):
             pass  # claiming the pins is what locks it
 
@@ -31,9 +33,11 @@ def _check(config_path: Path) -> None:
     """check the configuration, and print it with every default filled in"""
     # The wiring is imported too, so that an upgrade with a broken library fails here.
     from softer import daemon  # noqa: F401
-    from softer.doctor.checks import usable_config
+    from softer.doctor.checks import second_factor, usable_config
 
-    print(usable_config(config_path).model_dump_json(indent=2))
+    config = usable_config(config_path)
+    second_factor(config)
+    print(config.model_dump_json(indent=2))
 
 
 def _diagnose(config_path: Path) -> None:
@@ -53,6 +57,7 @@ def _connect(_: Path) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="softerd", description="The Softer voice lock's daemon.")
+    parser.add_argument("--version", action="version", version=f"softerd {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (_run, _relock, _check, _diagnose, _connect):
         options = commands.add_parser(command.__name__.lstrip("_"), help=command.__doc__)
@@ -68,11 +73,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
+    write_utf8()
     options = _parser().parse_args()
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
     try:
         options.command(options.config)
-    except SofterError as error:
+    except (SofterError, OSError) as error:
         print(f"softerd: {error}", file=sys.stderr)
         return 2
     return 0

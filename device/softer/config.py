@@ -1,7 +1,10 @@
 """The daemon's one configuration file, checked as a whole before anything starts."""
 
 import difflib
+import os
 import tomllib
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -11,11 +14,14 @@ from pydantic_core import ErrorDetails
 from softer.door.policy import Policy
 from softer.errors import BadInput
 from softer.hardware.boards import BOARDS, HAT_BUTTON_GPIO
+from softer.hardware.pins import PERIPHERAL_PINS
 from softer.hardware.settings import AudioSettings, GpioSettings, StrikeSettings, Table
 from softer.links.control.protocol import DEFAULT_SOCKET
 from softer.links.mqtt.settings import MqttSettings
 
 _LONGEST_FILE_CHARACTERS = 100_000
+_LONGEST_VALUE_CHARACTERS = 1000
+_LONGEST_SOCKET_BYTES = 107  # unix(7)
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -67,7 +73,26 @@ class Config(Table):
         return self.mqtt is not None and "open_window" in self.mqtt.allow
 
     @model_validator(mode="after")
-    def _pins_suit_the_board(self) -> Self:
+    def _the_system_takes_every_text(self) -> Self:
+        for key, value in _texts(self):
+            text = str(value)
+            if len(text) > _LONGEST_VALUE_CHARACTERS:
+                raise ValueError(f"{key}: longer than {_LONGEST_VALUE_CHARACTERS:,} characters")
+            if controls := [each for each in text if unicodedata.category(each) == "Cc"]:
+                raise ValueError(f"{key}: remove the control character U+{ord(controls[0]):04X}")
+            try:
+                if isinstance(value, Path):
+                    os.fsencode(value)
+            except UnicodeError:
+                raise ValueError(
+                    f"{key}: this locale cannot name that file; run with LC_ALL=C.UTF-8"
+                ) from None
+        if len(os.fsencode(self.folders.control_socket)) > _LONGEST_SOCKET_BYTES:
+            raise ValueError("folders.sockets: too long for a socket's address; shorten it")
+        return self
+
+    @model_validator(mode="after")
+    def _pins_are_free(self) -> Self:
         pins = self.gpio.pins if self.gpio else {}
         board = self.audio.profile
         for role, pin in pins.items():
@@ -76,9 +101,22 @@ class Config(Table):
                 raise ValueError(
                     f"gpio.{role}: the {self.audio.board} board uses GPIO{pin.gpio} for {use}"
                 )
+            if role in ("strike", "exit") and pin.gpio in PERIPHERAL_PINS:
+                advice = "GPIO13" if role == "exit" else "GPIO5" if pin.active_low else "GPIO12"
+                raise ValueError(
+                    f"gpio.{role}: GPIO{pin.gpio} is also for {PERIPHERAL_PINS[pin.gpio]}, "
+                    f"which could open the door: use {advice}"
+                )
         if self.strike.every_exit_sensed and not {"exit", "contact"} <= pins.keys():
             raise ValueError("strike.every_exit_sensed: it needs gpio.exit and gpio.contact")
         return self
+
+
+def _texts(config: Config) -> Iterator[tuple[str, str | Path]]:
+    for name, table in config:
+        for key, value in table or ():
+            if isinstance(value, str | Path):
+                yield f"{name}.{key}", value
 
 
 class _GpioAlone(BaseModel):
@@ -92,18 +130,20 @@ def load(path: Path) -> Config:
     return _read(path, Config)
 
 
-def load_gpio(path: Path) -> GpioSettings | None:
-    """The `[gpio]` table alone, so that a mistake in another does not prevent a relock."""
-    return _read(path, _GpioAlone).gpio
+def load_outputs(path: Path) -> GpioSettings | None:
+    """What a relock needs. Neither a mistake in another table nor a refused pin prevents one."""
+    gpio = _read(path, _GpioAlone).gpio
+    return gpio and gpio.model_copy(update={"call": None, "exit": None, "contact": None})
 
 
 def load_way_out(path: Path) -> GpioSettings | None:
     """The pins that let people out, if they can be trusted in a file that was refused.
 
-    The mistake may be the board's name, so they have to be free on every board.
+    The mistake may be the board's name, so they have to be free on every board. A strike on a
+    peripheral's pin is safer held than left to the peripheral; an exit button there is not.
     """
-    gpio = load_gpio(path)
-    if gpio is None or gpio.exit is None:
+    gpio = _read(path, _GpioAlone).gpio
+    if gpio is None or gpio.exit is None or gpio.exit in PERIPHERAL_PINS:
         return None
     taken = {number for board in BOARDS.values() for number in board.taken_pins}
     if taken & {gpio.strike, gpio.exit, gpio.light}:
@@ -130,11 +170,13 @@ def _read(path: Path, model: type[_Model]) -> _Model:
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise BadInput(f"{path} cannot be used:{problems}") from None
+    except ValueError as error:  # Python's own limit on digits, which tomllib lets through
+        raise BadInput(f"{path} holds a number with thousands of digits. Shorten it.") from error
 
 
 def _describe(problem: ErrorDetails) -> str:
     """One line that starts with the key. It never quotes the value, which could be a secret."""
-    key = ".".join(map(str, problem["loc"]))
+    key = ".".join(str(part) if str(part).isprintable() else repr(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         known = _known_keys()
         misplaced = [other for other in known if other.endswith(f".{problem['loc'][-1]}")]

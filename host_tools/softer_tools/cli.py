@@ -1,6 +1,5 @@
 """The `softer` command."""
 
-import io
 import os
 import sys
 import traceback
@@ -10,7 +9,9 @@ from typing import Annotated
 
 import typer
 
+from softer import __version__
 from softer.errors import BadInput, SofterError
+from softer.standard_streams import write_utf8
 from softer_tools.commands.common import warn
 from softer_tools.connection import Target
 
@@ -40,6 +41,12 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"softer {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def _choose_targets(
     context: typer.Context,
@@ -52,6 +59,12 @@ def _choose_targets(
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Work on a local folder, with no daemon.")
     ] = None,
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
 ) -> None:
     """Softer, a voice lock. Without --door or --state, commands go to this machine's daemon."""
     if door and state:
@@ -69,10 +82,7 @@ for _name in _COMMANDS:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, a pool only spins
-    # Windows gives a pipe or a file its legacy code page, which cannot hold every name.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    write_utf8()
     try:
         app()
     except (SofterError, OSError) as error:

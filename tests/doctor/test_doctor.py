@@ -74,3 +74,29 @@ def test_a_clipped_or_faint_ping_gets_its_remedy(peak, error, remedy):
     scaled = recording * (peak / np.abs(recording).max())
     with pytest.raises(error, match=remedy):
         live_checks._ping_level(lambda: (scaled, train))
+
+
+HELD = "gpio=12=op,dl,pd\ndtparam=strict_gpiod\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "pin"),
+    [
+        ("dtoverlay=gpio-fan,temp=60000", "strike"),
+        ("dtoverlay=w1-gpio,gpiopin=12", "strike"),
+        ("dtoverlay=audremap,pins_12_13", "strike"),
+        ("gpio=5,10-13=op,dh", "strike"),
+        ("dtoverlay=pwm,pin=13,func=4", "exit button"),
+        ("gpio=13=op,dl", "exit button"),
+    ],
+)
+def test_a_boot_line_that_could_open_the_door_is_named(tmp_path, line, pin):
+    (tmp_path / "config.txt").write_text(HELD + line)
+    with pytest.raises(Fault, match=f"the {pin}'s pin, with {line}"):
+        checks.boot_safety(GpioSettings(strike=12, exit=13), tmp_path)
+
+
+def test_boot_lines_for_other_pins_pass(tmp_path):
+    others = "dtoverlay=gpio-fan,gpiopin=14\ndtoverlay=audremap,pins_18_19\n#gpio=12=op,dh\n"
+    (tmp_path / "config.txt").write_text(HELD + others + "gpio=13=ip,pu")
+    assert "held locked" in checks.boot_safety(GpioSettings(strike=12, exit=13), tmp_path)

@@ -1,5 +1,6 @@
 """Checks that need no running daemon, and take hold of no hardware."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from softer.links.mqtt.settings import MqttSettings
 from softer.model import find_model
 
 RESTART = "sudo systemctl restart softer"
-_REINSTALL = "sudo softer-install"
+REINSTALL = "sudo softer-install"
+_EDIT = "sudoedit /etc/softer/softer.toml"
 
 
 def usable_config(path: Path) -> Config:
@@ -35,13 +37,14 @@ def without_daemon(path: Path) -> tuple[Finding, ...]:
     try:
         config = usable_config(path)
     except BadInput as error:
-        remedy = f"sudoedit {path}" if path.exists() else "sudo systemd/install.sh --help"
+        exists = os.path.exists(path)  # noqa: PTH110 (pathlib raises on a name that is too long)
+        remedy = f"sudoedit {path}" if exists else "sudo systemd/install.sh --help"
         return (Finding("configuration", "failed", str(error), remedy),)
     checks = [
         Check("configuration", partial(str, path)),
         Check("card", lambda: Card(config.audio).device(), "sudo reboot"),
         *of_pins(config.gpio),
-        Check("model", partial(_model_file, config), _REINSTALL),
+        Check("model", partial(_model_file, config), REINSTALL),
     ]
     return examine([*checks, *of_surroundings(config, SystemClock())])
 
@@ -50,8 +53,8 @@ def of_pins(gpio: GpioSettings | None) -> list[Check]:
     if gpio is None:
         return [Check("gpio", lambda: "no strike: this is a terminal")]
     return [
-        Check("gpio", partial(_pins, gpio), _REINSTALL),
-        Check("gpio safety", partial(boot_safety, gpio, boot_config.BOOT_FOLDER), _REINSTALL),
+        Check("gpio", partial(_pins, gpio), REINSTALL),
+        Check("gpio safety", partial(boot_safety, gpio, boot_config.BOOT_FOLDER), REINSTALL),
     ]
 
 
@@ -59,7 +62,21 @@ def of_surroundings(config: Config, clock: Clock) -> list[Check]:
     return [
         Check("clock", partial(_clock, clock), "timedatectl"),
         Check("broker", partial(_broker, config.mqtt)),
+        Check("second factor", partial(second_factor, config), _EDIT),
     ]
+
+
+def second_factor(config: Config) -> str:
+    """Not a reason to refuse the file: the owner's unlock and the log work on without one."""
+    if config.can_supply_second_factor:
+        return "MQTT can open a window"
+    if config.door.second_factor:
+        needs = 'it needs "open_window" in mqtt.allow'
+        raise BadInput(
+            "door.second_factor: nothing can supply one, so every voice is refused; "
+            + (needs if config.mqtt else f"{needs}, and there is no [mqtt] table")
+        )
+    return "the door asks for none"
 
 
 def boot_safety(gpio: GpioSettings, boot_folder: Path) -> str:
@@ -71,6 +88,10 @@ def boot_safety(gpio: GpioSettings, boot_folder: Path) -> str:
             f"{path} lacks {' and '.join(missing)}, so the strike could stay released at boot or "
             "after a crash. The installer adds them; then reboot."
         )
+    if rivals := boot_config.other_uses(text, strike):
+        raise Fault(f"{path} also drives the strike's pin, with {rivals[0]}. Remove that line.")
+    if gpio.exit and (rivals := boot_config.other_uses(text, gpio.pins["exit"])):
+        raise Fault(f"{path} drives the exit button's pin, with {rivals[0]}. Remove that line.")
     if strike.active_low:
         raise Doubt(
             "An active-low relay with a supply of its own can switch on while the Pi has no power. "

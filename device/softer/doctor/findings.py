@@ -28,6 +28,12 @@ class Finding:
     detail: str
     next_command: str | None = None
 
+    def __post_init__(self) -> None:
+        # A file's name may hold bytes that are not text, which JSON cannot carry.
+        for field in ("detail", "next_command"):
+            if text := getattr(self, field):
+                object.__setattr__(self, field, text.encode(errors="backslashreplace").decode())
+
 
 class Diagnose(Request[tuple[Finding, ...]], frozen=True):
     """Run every check. Voice entry pauses for the ping."""

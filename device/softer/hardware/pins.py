@@ -6,6 +6,16 @@ from typing import Protocol
 
 from softer.door.strike_inputs import Inputs
 
+# The firmware or the kernel drives these before Softer starts, by default or after one choice in
+# raspi-config. A line that can open the door is never among them.
+PERIPHERAL_PINS = {
+    **dict.fromkeys((2, 3), "I²C"),
+    4: "1-Wire",
+    **dict.fromkeys((7, 8, 9, 10, 11), "SPI"),
+    **dict.fromkeys((14, 15), "the serial console"),
+    **dict.fromkeys((18, 19, 20, 21), "I²S audio"),
+}
+
 
 class Pins(Protocol):
     """Made inside the strike's process from one string, with the strike locked from the start."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
 
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
 from softer.door.strike import LONGEST_PULSE_S, StrikeRules
@@ -62,7 +62,7 @@ class GpioSettings(Table):
     call: Gpio | None = None
     exit: Gpio | None = None
     contact: Gpio | None = None
-    strike_active_low: bool = False
+    strike_active_low: StrictBool = False  # the installer reads it too, and converts nothing
     light_active_low: bool = False
     call_active_low: bool = True
     exit_active_low: bool = True
@@ -76,7 +76,7 @@ class GpioSettings(Table):
                 raise ValueError(f"`{roles[pin.gpio]}` and `{role}` are both GPIO{pin.gpio}")
         # Until the firmware has read config.txt, GPIO2 to 8 are pulled up and the rest down.
         if (self.strike <= 8) != self.strike_active_low:
-            level, safe = ("low", 4) if self.strike_active_low else ("high", 12)
+            level, safe = ("low", 5) if self.strike_active_low else ("high", 12)
             raise ValueError(
                 f"`strike` is GPIO{self.strike}, which is pulled {level} at power-on and would "
                 f"release an active-{level} strike: use GPIO{safe}"
