@@ -3,6 +3,7 @@
 import os
 import pwd
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -15,8 +16,10 @@ from softer.config import Config
 from softer.daemon import Daemon
 from softer.door.events import Kind, Way
 from softer.door.prompts import Prompts
+from softer.errors import BadInput
 from softer.identity.digits.script import SCRIPT
 from softer.links.login import LoginServer
+from softer.links.login_client import YES
 from softer.records import pack
 from softer.sound import SPEECH_RATE_HZ, Sound
 from softer_tools import local_login
@@ -27,6 +30,7 @@ from softer_tools.simulation.visitor import Visitor
 from softer_tools.voices.clips import ANSWER_TAKES, ENROLMENT_TAKES, PEOPLE, say
 from tests.support.door import person
 from tests.support.linked_door import CountingLock, LinkedDoor
+from tests.support.mosquitto import PATIENCE_S
 from tests.support.simulated import bench
 from tests.support.sshd import ssh_doors
 
@@ -38,7 +42,7 @@ from itertools import takewhile
 from softer_tools import cli, local_login
 ancestors = local_login._ancestors
 local_login._ancestors = lambda: takewhile(lambda p: p.name != "{os.getpid()}", ancestors())
-local_login._in_remote_session = lambda: False
+local_login._in_remote_session = local_login._screen_is_shared = lambda: False
 cli.main()
 """
 
@@ -49,14 +53,14 @@ class Stack:
     def __init__(self, folder):
         self.folder = folder
         self.socket = folder / "login.sock"
-        self._softer = Path(sys.executable).with_name("softer")
-        if "SSH_CONNECTION" in os.environ or local_login.is_remote():
-            self._softer = folder / "softer.py"
-            self._softer.write_text(_AS_IF_LOCAL)
+        self.softer = Path(sys.executable).with_name("softer")
+        if local_login._SESSION_VARIABLES & os.environ.keys() or local_login.is_remote():
+            self.softer = folder / "softer.py"
+            self.softer.write_text(_AS_IF_LOCAL)
         (folder / "pam.d").mkdir()
 
     def command(self, *options, deadline_s=120):
-        voice = f"{sys.executable} -I {self._softer} pam --socket {self.socket}"
+        voice = f"{sys.executable} -I {self.softer} pam --socket {self.socket}"
         (self.folder / "pam.d" / "softer-test").write_text(
             f"auth sufficient pam_exec.so quiet {voice} --deadline {deadline_s}\n"
             "auth required pam_exec.so quiet expose_authtok /bin/grep -qzx right\n"
@@ -133,11 +137,8 @@ def test_with_the_daemon_down_the_password_decides(stack):
     assert outcome(stack.command(), password="wrong") == "refused"
 
 
-def test_with_the_daemon_hung_the_password_is_asked_for_at_the_deadline(stack):
-    with socket.socket(socket.AF_UNIX) as hung:
-        hung.bind(str(stack.socket))
-        hung.listen()
-        assert stack.login(deadline_s=1) == "by password"
+def test_with_the_daemon_hung_the_password_is_asked_for_at_the_deadline(stack, listener):
+    assert stack.login(deadline_s=1) == "by password"
 
 
 def test_a_remote_login_starts_no_attempt(stack, door, tmp_path):
@@ -148,12 +149,99 @@ def test_a_remote_login_starts_no_attempt(stack, door, tmp_path):
         command = ["ssh", "door", shlex.join(["exec", *stack.command()])]
         assert outcome(command, env=os.environ | {"PATH": path}) == "by password"
 
-    # As under a tmux that was started in one.
-    command = ["sh", "-c", shlex.join(stack.command()) + "; exit $?"]
-    assert outcome(command, env=os.environ | {"SSH_CONNECTION": "laptop"}) == "by password"
-
     assert door.triggers == []
     assert stack.login() == "by voice"
+
+
+@pytest.mark.parametrize("variable", ["SSH_CONNECTION", "CONNECT_TTY", "XRDP_SESSION"])
+def test_a_shell_with_a_remote_sessions_variable_starts_no_attempt(stack, door, variable):
+    """As under a tmux that was started in the session, and has left its server behind."""
+    command = ["sh", "-c", shlex.join(stack.command()) + "; exit $?"]
+    assert outcome(command, env=os.environ | {variable: "1"}) == "by password"
+    assert door.triggers == []
+
+
+@pytest.mark.parametrize("server", ["rpi-connectd", "tailscaled"])
+def test_a_shell_under_a_remote_shell_server_starts_no_attempt(stack, door, tmp_path, server):
+    stand_in = tmp_path / server
+    stand_in.symlink_to("/bin/sh")
+    assert outcome([stand_in, "-c", shlex.join(stack.command()) + "; exit $?"]) == "by password"
+    assert door.triggers == []
+
+
+@pytest.mark.parametrize("family", [socket.AF_UNIX, socket.AF_INET])
+def test_no_voice_is_asked_for_while_a_viewer_shares_the_screen(stack, monkeypatch, family):
+    monkeypatch.setattr(local_login, "_variables", lambda _: [("PAM_USER", ACCOUNT)])
+    monkeypatch.setattr(local_login, "is_remote", lambda: False)
+    with socket.socket(family) as server, socket.socket(family) as viewer:
+        if family == socket.AF_UNIX:
+            server.bind(str(stack.folder / "screen.sock"))
+            monkeypatch.setattr(local_login, "_CONNECT_SCREEN_SOCKET", server.getsockname())
+        else:
+            server.bind(("127.0.0.1", 0))
+            monkeypatch.setattr(local_login, "_VNC_PORT", server.getsockname()[1])
+        server.listen()
+        assert local_login.local_account() == ACCOUNT
+        viewer.connect(server.getsockname())
+        with server.accept()[0], pytest.raises(BadInput, match="screen is shared"):
+            local_login.local_account()
+
+
+@pytest.fixture
+def listener(stack):
+    """A daemon that takes the request, and leaves the answer to the test."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(stack.socket))
+        listener.listen()
+        listener.settimeout(PATIENCE_S)
+        yield listener
+
+
+def interrupt(command, listener, *, blocked=(), **more):
+    """Press Ctrl-C in mid-attempt. Return the exit status and the output."""
+
+    def as_from_a_shell():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with (
+        subprocess.Popen(
+            command, process_group=0, preexec_fn=as_from_a_shell, text=True, **pipes, **more
+        ) as process,
+        listener.accept()[0] as request,
+    ):
+        request.settimeout(10)
+        assert request.recv(100) == f"{ACCOUNT}\n".encode()
+        os.killpg(process.pid, signal.SIGINT)
+        try:
+            assert request.recv(1) == b""
+        except TimeoutError:
+            request.sendall(YES)
+            pytest.fail("the request stayed open")
+        printed, _ = process.communicate("wrong\n")
+    return process.returncode, printed
+
+
+def test_ctrl_c_closes_the_request_and_fails_quietly(stack, listener):
+    command = [sys.executable, stack.softer, "pam", "--socket", stack.socket]
+    status, printed = interrupt(command, listener, env={"PAM_USER": ACCOUNT})
+    assert (status, printed.strip()) == (130, "")
+
+
+@pytest.mark.parametrize("blocked", [[], [signal.SIGINT]], ids=["caller ends", "as sudo blocks it"])
+def test_ctrl_c_closes_the_request_though_it_reaches_only_pams_caller(stack, listener, blocked):
+    status, _ = interrupt(stack.command(), listener, blocked=blocked)
+    assert status != 0
+
+
+def test_a_check_whose_caller_ended_before_it_began_asks_nothing(stack, door, tmp_path):
+    """It has then passed to the service manager, and lost the ancestors that show it as remote."""
+    manager = tmp_path / "systemd"
+    manager.symlink_to("/bin/sh")
+    check = f"{sys.executable} {stack.softer} pam --socket {stack.socket}; exit $?"
+    done = subprocess.run([manager, "-c", check], env={"PAM_USER": ACCOUNT})
+    assert (done.returncode, door.triggers) == (130, [])
 
 
 def test_the_callers_environment_changes_neither_socket_nor_account_nor_result(

@@ -16,7 +16,8 @@ def pam(
 ) -> None:
     """Verify the voice of the person linked to an account, for pam_exec."""
     from softer.links.login_client import LOGIN_SOCKET, ask
-    from softer_tools.local_login import local_account
+    from softer_tools.local_login import exit_with_caller, local_account
 
+    exit_with_caller()
     if not ask(socket or LOGIN_SOCKET, local_account(), deadline):
         raise typer.Exit(1)
