@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from softer.sound import Sound
+from softer.sound_files import read_sound
+from softer_tools.simulation.scene import Pose, talker
 from tests.support.owner import (
     MAN,
     STRANGER,
@@ -22,10 +24,12 @@ QUICK = ("--distance", 20, "--engine", "supervector")
 BAD = {
     "mono": lambda good: good[:1],
     "identical channels": lambda good: good[[0, 0]],
-    "silence": lambda good: 0 * good,
     "clipping": lambda good: np.clip(good * 20 / np.abs(good).max(), -1, 1),
-    "too little speech": lambda good: good[:, : good.shape[1] // 6],
     "too long": lambda good: np.resize(good.T, (61 * 16_000, 2)).T,
+}
+UNHEARD = {
+    "silence": lambda good: 0 * good,
+    "too little speech": lambda good: good[:, : good.shape[1] // 6],
 }
 
 
@@ -41,6 +45,61 @@ def test_a_bad_recording_is_named_with_its_cause_and_changes_nothing(cause, stat
     assert f"bad.wav: {cause}" in softer("--state", state, "verify", bad, *QUICK[:2], expect=2).err
     assert snapshot(state) == before
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("cause", UNHEARD)
+def test_a_take_without_speech_is_skipped_by_name_while_most_remain(cause, state, tmp_path):
+    good = heard(MAN, "38150")
+    bad = write(tmp_path / "bad.wav", Sound(UNHEARD[cause](good.samples), good.rate_hz))
+    enroll, before = ("--state", state, "enroll", "man", *QUICK, "--replace"), snapshot(state)
+
+    refused = softer(*enroll, *sentences(tmp_path, MAN, 1), bad, expect=2)
+    assert f"bad.wav: {cause}" in refused.err
+    assert "heard in only 1 of 2 recordings" in refused.err
+    assert f"bad.wav: {cause}" in softer("--state", state, "verify", bad, *QUICK[:2], expect=2).err
+    assert snapshot(state) == before
+
+    softer(*enroll, *sentences(tmp_path, MAN, 2))
+    without = snapshot(state)[1]
+    assert f"skipped {bad}: {cause}" in softer(*enroll, bad, *sentences(tmp_path, MAN, 2)).err
+    assert snapshot(state)[1] == without
+
+
+def test_unheard_digits_are_skipped_while_each_digit_keeps_a_take(state, tmp_path):
+    files, rng = digit_files(tmp_path, MAN), np.random.default_rng(0)
+    enroll = ("--state", state, "enroll", "man", *files, *QUICK, "--replace")
+    last, *others = (file for file in files if file.name[0] == "7")
+    for file in others:
+        write(file, Sound(rng.normal(0, 0.01, (2, 16_000)), 16_000))
+    told = softer(*enroll).err
+    assert [file for file in files if f"skipped {file}: too little speech" in told] == others
+    assert "will not admit them" not in told
+
+    shutil.copy(others[0], last)
+    assert "no take of 7 is left" in softer(*enroll, expect=2).err
+
+
+def test_real_words_that_the_detector_misses_do_not_end_an_enrollment(shared, tmp_path):
+    rng, files = np.random.default_rng(0), []
+    for path in sorted((shared / "data/digits/commands/87070229").iterdir()):
+        take = bench().take(read_sound(path), rng, talker(Pose(0.2)), distance_m=0.2)
+        files.append(write(tmp_path / f"{path.stem}.wav", take.sound))
+    assert "Enrolled" in softer("--state", tmp_path / "new", "enroll", "guest", *files, *QUICK).out
+
+
+def test_swapped_files_are_named_and_nobody_is_enrolled(tmp_path):
+    files, good = sentences(tmp_path, MAN, 3), heard(MAN, "38150")
+    files.append(write(tmp_path / "bad.wav", Sound(good.samples[::-1], good.rate_hz)))
+    refused = softer("--state", tmp_path / "new", "enroll", "guest", *files, *QUICK, expect=2)
+    assert f"the channels are swapped in {files[-1]}:" in refused.err
+    assert not (tmp_path / "new").exists()
+
+
+def test_real_swapped_files_and_a_cafe_are_refused(shared, tmp_path):
+    enroll = ("--state", tmp_path / "new", "enroll", "guest", *QUICK)
+    swapped = (shared / "faults/swapped").iterdir()
+    assert "channels are swapped" in softer(*enroll, *swapped, expect=2).err
+    assert "too noisy" in softer(*enroll, shared / "data/noise/coffee-shop.flac", expect=2).err
 
 
 @pytest.mark.parametrize(

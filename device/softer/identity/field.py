@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from softer.acoustics.bank import Bank
-from softer.errors import BadAudio
 from softer.identity import habit, mixture, placement
 from softer.identity.cleaning import GatedSpectra, gate
 from softer.identity.habit import Habit
 from softer.identity.mixture import Floats, Mixture
 from softer.identity.placement import DB_PER_NEPER, Placement
+from softer.identity.screening import NoSpeech
 from softer.identity.take import Speech
 
 # About 3 dB from the mixture at a typical frequency. It is loose because pose, not the person,
@@ -48,11 +48,16 @@ def sound_field(spectra: GatedSpectra) -> tuple[Floats, Floats]:
     return 10 * np.log10(first / second).sum(axis=0) / np.maximum(cells, 1), cells
 
 
-def measure(speech: Speech, bank: Bank) -> FieldProbe:
+def audible_spectra(speech: Speech) -> GatedSpectra:
     spectra = gate(speech)
+    if not spectra.kept.any():
+        raise NoSpeech(f"{speech.label}: no speech stands above the noise in both channels")
+    return spectra
+
+
+def measure(speech: Speech, bank: Bank) -> FieldProbe:
+    spectra = audible_spectra(speech)
     sff_db, cells = sound_field(spectra)
-    if not cells.any():
-        raise BadAudio(f"{speech.label}: no speech stands above the noise in both channels")
     placed = placement.measure(spectra, bank, speech.distance_m)
     sff_db -= DB_PER_NEPER * placed.expected.real
     return FieldProbe(sff_db, cells, placed)

@@ -17,6 +17,10 @@ MOST_CLIPPED = 0.005  # a few flattened peaks move no score; more than this dist
 SPEECH_SKIRT_S = 0.1  # breath and reverberation next to speech are not ambient sound
 
 
+class NoSpeech(BadAudio):
+    """A take in which too little speech is heard. An enrollment may do without it."""
+
+
 def screen(take: Take) -> Speech:
     """Check a take, bring it to the speech rate, and find the speech in it."""
     sound = take.sound
@@ -42,10 +46,8 @@ def screen(take: Take) -> Speech:
 def check_amount(speech: Speech) -> None:
     """A take of known digits may be one short word; anything else must be enough to judge."""
     if not speech.spans or (speech.digits is None and speech.voiced_s < LEAST_SPEECH_S):
-        raise BadAudio(
-            f"{speech.label}: too little speech ({speech.voiced_s:.1f} s); "
-            "record a few seconds of talking"
-        )
+        remedy = "speak up, and slowly" if speech.digits else "record a few seconds of talking"
+        raise NoSpeech(f"{speech.label}: too little speech ({speech.voiced_s:.1f} s); {remedy}")
 
 
 def check_channels(samples: Samples, label: str) -> None:
@@ -61,7 +63,7 @@ def check_channels(samples: Samples, label: str) -> None:
     covariance = np.cov(samples, bias=True)
     power = covariance.diagonal()
     if power.max() < 10 ** (SILENCE_DBFS / 10):
-        raise BadAudio(f"{label}: silence; check the microphones and their gain")
+        raise NoSpeech(f"{label}: silence; check the microphones and their gain")
     if power.min() < power.max() * 10 ** (-DEAD_CHANNEL_DB / 10):
         side = ("left", "right")[int(power.argmin())]
         raise BadAudio(f"{label}: the {side} channel is silent; check that microphone")

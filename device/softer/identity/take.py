@@ -1,10 +1,13 @@
 """A recording as it reaches the verifier, and as the checks see it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from softer.sound import SPEECH_RATE_HZ, Samples, Sound
+
+MOST_NAMED_TAKES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +40,10 @@ class Speech:
     @property
     def voiced_s(self) -> float:
         return sum(stop - start for start, stop in self.spans) / SPEECH_RATE_HZ
+
+
+def name_takes(labels: Iterable[str]) -> str:
+    """The first few different labels, for a message."""
+    different = list(dict.fromkeys(labels))
+    unnamed = len(different[MOST_NAMED_TAKES:])
+    return ", ".join(different[:MOST_NAMED_TAKES]) + (f" and {unnamed} more" if unnamed else "")

@@ -10,6 +10,7 @@ from softer.errors import BadAudio, Fault
 from softer.identity import field
 from softer.identity.decision import Decision, Scores, judge
 from softer.identity.digits import check as digits
+from softer.identity.enrollment_checks import require_channel_order, require_one_talker
 from softer.identity.screening import check_amount, screen
 from softer.identity.take import Speech, Take
 from softer.identity.template import Template
@@ -46,7 +47,9 @@ class Verifier:
                 f"too little speech to enrol ({total_s:.1f} s); "
                 f"give at least {LEAST_ENROLMENT_S:g} s, and ten sentences for the best result"
             )
+        require_one_talker(speeches)
         probes = [field.measure(speech, self.bank) for speech in speeches]
+        require_channel_order(speeches, [probe.placement for probe in probes], self.bank.rig)
         return Template(
             voice=self.engine.enroll(speeches, earlier.voice if earlier else None),
             field=field.enroll(probes, earlier.field if earlier else None),

@@ -83,7 +83,9 @@ def _from_files(
     from softer_tools.calibration.starter import starter_bank
     from softer_tools.enrollment.files import read_takes
 
-    speeches = read_takes(files, distance_m)
+    speeches, skipped = read_takes(files, distance_m)
+    for cause in skipped:
+        warn(f"skipped {cause}")
     if digits := sum(speech.digits is not None for speech in speeches):
         typer.echo(f"Files taken as single digits, being named <digit>_<take>: {digits}")
     with where.connect(create=True) as door:

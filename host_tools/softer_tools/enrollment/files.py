@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from softer.errors import BadAudio
-from softer.identity.screening import screen
+from softer.identity.field import audible_spectra
+from softer.identity.screening import NoSpeech, screen
 from softer.identity.take import Speech, Take
 from softer.links.control.enrolment import require_within_limits
 from softer.sound import Samples
@@ -48,15 +49,26 @@ def _has_level_peaks(channel: Samples) -> bool:
     return bool(high > _FLATTEST_PEAKS * peak)
 
 
-def read_takes(files: Sequence[str], distance_m: float) -> list[Speech]:
-    """Read them all, or name every one that is bad. A file `7_a.wav` holds the digit 7."""
+def read_takes(files: Sequence[str], distance_m: float) -> tuple[list[Speech], list[str]]:
+    """The takes, and why each skipped one was. A file `7_a.wav` holds the digit 7.
+
+    A file in which no speech is heard is skipped, if enough remain. Any other bad file is an error
+    that names them all.
+    """
     require_within_limits(len(files), 0)
     speeches: dict[bytes, Speech] = {}
-    complaints, frames = [], 0
+    complaints, skipped, frames = [], [], 0
+    skipped_digits = set()
     for file in files:
         named = _DIGIT_FILE.fullmatch(Path(file).stem)
+        digit = named[1] if named else None
         try:
-            speech = read_speech(file, distance_m, named[1] if named else None)
+            speech = read_speech(file, distance_m, digit)
+            audible_spectra(speech)
+        except NoSpeech as error:
+            skipped.append(str(error))
+            skipped_digits.add(digit)
+            continue
         except BadAudio as error:
             complaints.append(str(error))
             continue
@@ -66,6 +78,17 @@ def read_takes(files: Sequence[str], distance_m: float) -> list[Speech]:
             complaints.append(f"{speech.label}: the same sound as {first.label}; leave one out")
         frames += speech.samples.shape[1]
         require_within_limits(len(speeches), frames)
-    if complaints:
-        raise BadAudio("\n".join(complaints))
-    return list(speeches.values())
+    kept = list(speeches.values())
+    if complaints := complaints or _shortfall(kept, len(skipped), skipped_digits):
+        raise BadAudio("\n".join(skipped + complaints))
+    return kept, skipped
+
+
+def _shortfall(kept: Sequence[Speech], skipped: int, skipped_digits: set[str | None]) -> list[str]:
+    """Every digit must keep a take. And where half are unheard, the rest are not to be trusted."""
+    if skipped >= len(kept):
+        return [f"speech is heard in only {len(kept)} of {len(kept) + skipped} recordings"]
+    heard = {speech.digits for speech in kept}
+    if missing := sorted(filter(None, skipped_digits - heard)):
+        return [f"no take of {', '.join(missing)} is left; record more, a little louder or slower"]
+    return []

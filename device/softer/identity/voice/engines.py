@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from softer.errors import BadAudio, BadInput, Fault
-from softer.identity.take import Speech
+from softer.identity.take import Speech, name_takes
 from softer.identity.voice import pieces
 from softer.identity.voice.background import BackgroundModel, contrast_db
 from softer.identity.voice.bandwidth import is_narrowband
@@ -30,7 +30,6 @@ from softer.sound import Samples
 
 TRAINED = Path(__file__).with_name("trained")
 LONGEST_EMBEDDED_S = 10.0  # CAM++ needs memory in proportion; longer speech is averaged in pieces
-MOST_NAMED_TAKES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +94,7 @@ class VoiceEngine:
         parts = pieces.parts(speeches)
         vectors = self._vectors([part.samples for part in parts])
         odd = second_voice(vectors, self.thresholds, words=any(map(pieces.is_word, speeches)))
-        if labels := list(dict.fromkeys(parts[index].label for index in odd)):
-            named = ", ".join(labels[:MOST_NAMED_TAKES])
-            if unnamed := len(labels[MOST_NAMED_TAKES:]):
-                named += f" and {unnamed} more"
+        if named := name_takes(parts[index].label for index in odd):
             raise BadAudio(
                 f"these takes hold two voices: another voice is heard in {named}; "
                 "enrol one person at a time, with nobody else talking"

@@ -1,0 +1,68 @@
+"""Refuse takes that would make a template which its owner's voice could never match.
+
+`python -m benchmarks.enrollment` prints both statistics, for good takes and for bad ones.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from softer.acoustics.rig import SOUND_SPEED_M_S, Rig
+from softer.errors import BadAudio
+from softer.identity.cleaning import FREQUENCIES_HZ, gate
+from softer.identity.placement import LAGS_S, Placement, arrivals
+from softer.identity.take import Speech, name_takes
+
+# One voice falls by 25 dB or more between syllables, or to the noise if that is nearer. A crowd
+# fills its own gaps. So this is also about the least ratio of a voice's vowels to the noise.
+LEAST_MODULATION_DB = 10.0
+# Between the -0.6 of a mouth before the rig and the +0.6 of its mirror image. Noise brings both
+# toward 0, where nothing can be told.
+MOST_REVERSAL = 0.2
+
+_SPEECH_BAND = (FREQUENCIES_HZ >= 200) & (FREQUENCIES_HZ < 4000)  # which 8 kHz files have too
+_SMOOTHED_FRAMES = 3  # 50 ms: well under a syllable
+
+
+def require_one_talker(speeches: Sequence[Speech]) -> None:
+    """The speech detector takes babble for speech. One short word says little, so all vote."""
+    depth_db = float(np.median([modulation_db(speech) for speech in speeches]))
+    if not depth_db >= LEAST_MODULATION_DB:
+        raise BadAudio(
+            f"too noisy to enroll: no one voice stands out, as the level varies by {depth_db:.1f} "
+            f"dB where speech needs {LEAST_MODULATION_DB:g}; record one person, close to the "
+            "microphones, in a quieter place"
+        )
+
+
+def require_channel_order(
+    speeches: Sequence[Speech], placements: Sequence[Placement], rig: Rig
+) -> None:
+    pairs = zip(speeches, placements, strict=True)
+    if swapped := [speech.label for speech, at in pairs if reversal(at, rig) > MOST_REVERSAL]:
+        raise BadAudio(
+            f"the channels are swapped in {name_takes(swapped)}: the right one hears the voice "
+            "first; exchange them, so that the microphone nearer the mouth is the left one"
+        )
+
+
+def modulation_db(speech: Speech) -> float:
+    """How far the level of the speech falls, from its 90th percentile to its 10th."""
+    level_db = 10 * np.log10(gate(speech).power[0][:, _SPEECH_BAND].sum(axis=1) + 1e-20)
+    smooth_db = np.convolve(level_db, np.ones(_SMOOTHED_FRAMES) / _SMOOTHED_FRAMES, "valid")
+    return float(np.ptp(np.percentile(smooth_db, [10, 90])))
+
+
+def reversal(placement: Placement, rig: Rig) -> float:
+    """How much better the phases agree on channel 1 hearing first than on any other delay.
+
+    Channel 1 must lead by half of what channel 0 should, since a recorder whose microphones
+    are side by side has small delays of either sign. A rig of that kind has no order to get wrong.
+    """
+    first_m, second_m = rig.paths_m((placement.distance_m, 0, 0))
+    if second_m <= first_m:
+        return -1.0
+    weights = placement.precision / placement.precision.sum()
+    strength = arrivals(weights * np.exp(1j * placement.ratio.imag))
+    backward = (first_m - second_m) / 2 / SOUND_SPEED_M_S > LAGS_S
+    return float(strength[backward].max() - strength[~backward].max())
