@@ -21,8 +21,8 @@ def synthetic_street() -> Sound:
     rng = np.random.default_rng(0)
     frames = LOOP_S * DOOR_RATE_HZ
     hz = fft.rfftfreq(frames, 1 / DOOR_RATE_HZ)
-    colour = 1 / np.sqrt(np.maximum(hz, 60) * (1 + hz / 1000))
-    noise = fft.irfft(fft.rfft(rng.standard_normal(frames)) * colour)
+    color = 1 / np.sqrt(np.maximum(hz, 60) * (1 + hz / 1000))
+    noise = fft.irfft(fft.rfft(rng.standard_normal(frames)) * color)
     turns = 2 * np.pi * np.arange(frames) / frames
     swell_db = 2 * np.sin(2 * turns) + np.sin(7 * turns + 1)
     return Sound((noise * 10 ** (swell_db / 20)).astype(np.float32)[None], DOOR_RATE_HZ)

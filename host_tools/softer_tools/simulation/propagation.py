@@ -1,4 +1,4 @@
-"""The paths from a source to the microphones: direct, off the wall, off bodies, round the room."""
+"""The paths from a source to the microphones: direct, off the wall, off bodies, around the room."""
 
 from dataclasses import dataclass
 
@@ -50,7 +50,7 @@ class Propagation:
         depth_m = -self._microphones_m[:, 0].min()
         self._wall_m = np.array([-depth_m - (BRACKET_M if depth_m else FLUSH_M), 0.0, 0.0])
         # What the wall sends to a microphone is what reaches its mirror image.
-        self._ears_m = np.vstack([self._microphones_m, self._mirrored(self._microphones_m)])
+        self._receivers_m = np.vstack([self._microphones_m, self._mirrored(self._microphones_m)])
         self._frames, self._near_frames = round(RESPONSE_S * rate_hz), round(NEAR_S * rate_hz)
         self._hz = fft.rfftfreq(self._near_frames, 1 / rate_hz)
         self._hz[0] = self._hz[1] / 2  # the series are singular at zero
@@ -60,16 +60,16 @@ class Propagation:
         source = scene.source
         if source is None or not self._room.holds(source.centre_m):
             raise BadInput("nothing inside the room makes a sound in this scene")
-        centre_m, facing = np.array(source.centre_m), np.array(source.facing)
+        center_m, facing = np.array(source.centre_m), np.array(source.facing)
         radius_m, cap_radius_m = source.radiator.radius_m, source.radiator.cap_radius_m
-        mouth = _Emitter(centre_m + radius_m * facing, facing, radius_m)
+        mouth = _Emitter(center_m + radius_m * facing, facing, radius_m)
         field = cap_pressure(
-            self._wavenumbers, radius_m, cap_radius_m, facing, self._ears_m - centre_m
+            self._wavenumbers, radius_m, cap_radius_m, facing, self._receivers_m - center_m
         )
         if source.living:
-            chest_m = _torso_centre_m(source) + TORSO_RADIUS_M * facing
+            chest_m = _torso_center_m(source) + TORSO_RADIUS_M * facing
             hum = CHEST_GAIN / (1 + 1j * self._hz / CHEST_CORNER_HZ) ** 2
-            field += hum * self._spreading(np.linalg.norm(self._ears_m - chest_m, axis=1))
+            field += hum * self._spreading(np.linalg.norm(self._receivers_m - chest_m, axis=1))
         for body in scene.bodies:
             emitters = [self._image(mouth)] if body is source else [mouth, self._image(mouth)]
             field += self._scattered(body, emitters)
@@ -79,8 +79,8 @@ class Propagation:
 
     def from_door_speaker(self, scene: Scene) -> NDArray[np.complex64]:
         speaker = _Emitter(self._speaker_m, np.array([1.0, 0.0, 0.0]), DOOR_SPEAKER_RADIUS_M)
-        paths_m = np.linalg.norm(self._ears_m - speaker.place_m, axis=1)
-        field = self._beam(speaker, self._ears_m) * self._spreading(paths_m)
+        paths_m = np.linalg.norm(self._receivers_m - speaker.place_m, axis=1)
+        field = self._beam(speaker, self._receivers_m) * self._spreading(paths_m)
         for body in scene.bodies:
             field += body.reflectance * self._scattered(body, [speaker, self._image(speaker)])
             if body.living:
@@ -106,28 +106,31 @@ class Propagation:
 
     def _scattered(self, body: Body, emitters: list[_Emitter]) -> Spectra:
         """The echo and shadow of a head or a box. The last emitter is an image in the wall."""
-        centre_m = np.array(body.centre_m)
+        center_m = np.array(body.centre_m)
         places_m = np.array([emitter.place_m for emitter in emitters])
         fields = scattered_pressure(
-            self._wavenumbers, body.radiator.radius_m, places_m - centre_m, self._ears_m - centre_m
+            self._wavenumbers,
+            body.radiator.radius_m,
+            places_m - center_m,
+            self._receivers_m - center_m,
         )
-        gains = np.array([self._beam(emitter, centre_m[None]) for emitter in emitters])
+        gains = np.array([self._beam(emitter, center_m[None]) for emitter in emitters])
         gains[-1] *= WALL_REFLECTANCE
         field: Spectra = (gains * fields).sum(axis=0)
         return field
 
     def _off_torso(self, body: Body, emitter: _Emitter) -> Spectra:
-        """One ray to each ear, spread by the curve of the chest as by a convex mirror."""
-        centre_m = _torso_centre_m(body)
-        spots_m = centre_m[None]
+        """One ray to each receiver, spread by the curve of the chest as by a convex mirror."""
+        center_m = _torso_center_m(body)
+        spots_m = center_m[None]
         for _ in range(3):  # the normal at the bright spot bisects the two rays
-            normals = _unit(_unit(emitter.place_m - spots_m) + _unit(self._ears_m - spots_m))
-            spots_m = (spots_m + centre_m + TORSO_RADIUS_M * normals) / 2
-            spots_m = centre_m + TORSO_RADIUS_M * _unit(spots_m - centre_m)
+            normals = _unit(_unit(emitter.place_m - spots_m) + _unit(self._receivers_m - spots_m))
+            spots_m = (spots_m + center_m + TORSO_RADIUS_M * normals) / 2
+            spots_m = center_m + TORSO_RADIUS_M * _unit(spots_m - center_m)
         in_m = np.linalg.norm(emitter.place_m - spots_m, axis=1)
-        out_m = np.linalg.norm(self._ears_m - spots_m, axis=1)
+        out_m = np.linalg.norm(self._receivers_m - spots_m, axis=1)
         # A source behind the visitor only grazes the chest, and next to nothing comes back.
-        cosine = np.maximum((normals * _unit(self._ears_m - spots_m)).sum(axis=1), 1e-3)
+        cosine = np.maximum((normals * _unit(self._receivers_m - spots_m)).sum(axis=1), 1e-3)
         curve = 2 * in_m * out_m / (in_m + out_m) / TORSO_RADIUS_M
         spread = 1 / np.sqrt((1 + curve / cosine) * (1 + curve * cosine))
         cloth = CLOTHING_REFLECTANCE / (1 + 1j * self._hz / CLOTHING_CORNER_HZ)
@@ -182,11 +185,11 @@ def _treble_gain(cosines: Reals) -> Reals:
     return 0.1 + 0.9 * np.square((1 + cosines) / 2)
 
 
-def _torso_centre_m(body: Body) -> Reals:
+def _torso_center_m(body: Body) -> Reals:
     behind_m = TORSO_RADIUS_M + TORSO_BEHIND_M - body.radiator.radius_m
-    centre_m: Reals = np.array(body.centre_m) - behind_m * np.array(body.facing)
-    centre_m[2] -= TORSO_BELOW_M
-    return centre_m
+    center_m: Reals = np.array(body.centre_m) - behind_m * np.array(body.facing)
+    center_m[2] -= TORSO_BELOW_M
+    return center_m
 
 
 def _unit(vectors: Reals) -> Reals:

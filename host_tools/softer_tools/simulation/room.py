@@ -39,7 +39,7 @@ class Room:
 
 
 @dataclass(frozen=True, eq=False)
-class Images:
+class ImageSources:
     """A source at `p` from the rig's place on the wall has images at `signs * p + offsets_m`.
 
     The source itself and its image in the door's wall are left out: they are near enough to need
@@ -52,7 +52,7 @@ class Images:
 
 
 @cache
-def images_of(room: Room) -> Images:
+def images_of(room: Room) -> ImageSources:
     import pyroomacoustics  # takes two seconds, which only a room needs to spend
 
     absorption = dict.fromkeys(("east", "north", "south", "floor", "ceiling"), room.absorption)
@@ -71,7 +71,7 @@ def images_of(room: Room) -> Images:
     distant = np.any(orders[1:] != 0, axis=0) | ~np.isin(orders[0], (-1, 0))
     signs = np.where(orders % 2, -1.0, 1.0)
     offsets_m = source.images - signs * probe_m[:, None] - mount_m[:, None]
-    return Images(
+    return ImageSources(
         np.ascontiguousarray(signs[:, distant]),
         np.ascontiguousarray(offsets_m[:, distant]),
         source.damping[0, distant].astype(np.float64),

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, signal
 
 from softer.acoustics.rig import DEFAULT_RIG, Rig
 from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
@@ -45,14 +45,15 @@ class Site:
         """From the scene's source, as measured 1 m in front of it, to the two converters."""
         paths = Propagation(self.rig, self.room, rate_hz, temperature_c).from_source(scene)
         lowest_hz = scene.bodies[-1].radiator.lowest_hz
-        response: Samples = fft.irfft(paths * _colour(self.microphones, rate_hz, lowest_hz))
+        transducers = _transducer_response(self.microphones, rate_hz, lowest_hz)
+        response: Samples = fft.irfft(paths * transducers)
         return response
 
     def speaker_response(self, scene: Scene, temperature_c: float) -> Samples:
         """From the samples that the door plays to the two converters, at `DOOR_RATE_HZ`."""
         air = Propagation(self.rig, self.room, DOOR_RATE_HZ, temperature_c)
-        colour = _colour(self.microphones, DOOR_RATE_HZ, None)
-        response: Samples = fft.irfft(air.from_door_speaker(scene) * colour)
+        transducers = _transducer_response(self.microphones, DOOR_RATE_HZ, None)
+        response: Samples = fft.irfft(air.from_door_speaker(scene) * transducers)
         return response
 
     def background(self, start: int, frames: int, rate_hz: int) -> Samples:
@@ -90,14 +91,12 @@ def render_rate_hz(voice: Sound) -> int:
 
 
 def convolved(mono: Samples, response: Samples) -> Samples:
-    frames = len(mono) + response.shape[1] - 1
-    size = fft.next_fast_len(frames, real=True)
-    result: Samples = fft.irfft(fft.rfft(mono, size) * fft.rfft(response, size), size)
-    return result[:, :frames]
+    result: Samples = signal.fftconvolve(mono[np.newaxis], response, axes=1)
+    return result
 
 
 @lru_cache(maxsize=32)
-def _colour(
+def _transducer_response(
     microphones: Microphones, rate_hz: int, lowest_hz: float | None
 ) -> NDArray[np.complex64]:
     """The microphones after a radiator with this bass limit, or after the door's own speaker."""

@@ -1,7 +1,7 @@
 """Exact sound fields of a rigid sphere: a vibrating cap on it, and its echo of a point source.
 
 Both are the series of Morse and Ingard's *Theoretical Acoustics*, with time running as exp(+iωt).
-A pressure of 1 is that of a point source at one metre, so the free field is exp(-ikr) / r.
+A pressure of 1 is that of a point source at one meter, so the free field is exp(-ikr) / r.
 """
 
 import numpy as np
@@ -18,11 +18,11 @@ SPARE_ORDERS = 16
 def cap_pressure(
     wavenumbers: Reals, radius_m: float, cap_radius_m: float, facing: Reals, points_m: Reals
 ) -> Spectra:
-    """The `(points, wavenumbers)` field of a cap, at points measured from the sphere's centre.
+    """The `(points, wavenumbers)` field of a cap, at points measured from the sphere's center.
 
         p(r, θ) ∝ Σ [P(n-1, cos α) - P(n+1, cos α)] h(n, kr) / h'(n, ka) P(n, cos θ)
 
-    It is scaled to be flat one metre in front of the cap, where a voice is recorded.
+    It is scaled to be flat one meter in front of the cap, where a voice is recorded.
     """
     orders = _orders(wavenumbers, radius_m)
     points_m = np.vstack([points_m, facing * (radius_m + 1.0)])

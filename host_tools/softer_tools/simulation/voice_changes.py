@@ -1,14 +1,13 @@
-"""Stand-ins for a voice on a bad day. They are signal processing, not recordings of colds."""
+"""Simulated changes of voice. They are signal processing, not recordings of colds."""
 
 import numpy as np
 import soxr
-from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, signal
 
 from softer.sound import SPEECH_RATE_HZ, Samples, Sound
+from softer_tools.simulation.sphere import Reals, Spectra
 
-_FRAME, _HOP = 512, 128  # 32 ms at `SPEECH_RATE_HZ`
-_WINDOW = np.hanning(_FRAME + 1)[:-1].astype(np.float32)
+_STFT = signal.ShortTimeFFT.from_window("hann", SPEECH_RATE_HZ, nperseg=512, noverlap=384)  # 32 ms
 _ENVELOPE_TERMS = 30  # cepstral terms: shorter than the period of a 500 Hz voice
 
 
@@ -55,9 +54,9 @@ def hoarse(voice: Sound, rng: np.random.Generator) -> Sound:
 def nasal(voice: Sound) -> Sound:
     """A blocked nose: a resonance near 270 Hz, an antiresonance near 1 kHz and a duller F3."""
     mono = _mono(voice)
-    hz = fft.rfftfreq(_FRAME, 1 / SPEECH_RATE_HZ)
-    bands = ((270, 100, 5), (1000, 200, -10), (2700, 600, -4))  # centre, width, decibels
-    gain_db = sum(db * np.exp(-0.5 * ((hz - centre) / width) ** 2) for centre, width, db in bands)
+    hz = _STFT.f
+    bands = ((270, 100, 5), (1000, 200, -10), (2700, 600, -4))  # center, width, decibels
+    gain_db = sum(db * np.exp(-0.5 * ((hz - center) / width) ** 2) for center, width, db in bands)
     return _sound(_spectra(mono) * 10 ** (gain_db / 20), len(mono))
 
 
@@ -66,21 +65,19 @@ def _mono(voice: Sound) -> Samples:
     return mono
 
 
-def _spectra(mono: Samples) -> NDArray[np.complex64]:
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(mono, _FRAME), _FRAME)[::_HOP]
-    spectra: NDArray[np.complex64] = fft.rfft(frames * _WINDOW)
+def _spectra(mono: Samples) -> Spectra:
+    """`(frames, bins)`."""
+    spectra: Spectra = _STFT.stft(mono).T
     return spectra
 
 
-def _log_envelope(spectra: NDArray[np.complex64]) -> Samples:
+def _log_envelope(spectra: Spectra) -> Reals:
     cepstra = fft.irfft(np.log(np.abs(spectra) + 1e-7))
     cepstra[:, _ENVELOPE_TERMS : 1 - _ENVELOPE_TERMS] = 0
-    envelope: Samples = fft.rfft(cepstra).real
+    envelope: Reals = fft.rfft(cepstra).real
     return envelope
 
 
-def _sound(spectra: NDArray[np.complex64], frames: int) -> Sound:
-    pieces = fft.irfft(spectra) * _WINDOW / np.sum(_WINDOW[::_HOP] ** 2)
-    places = _HOP * np.arange(len(pieces))[:, None] + np.arange(_FRAME)
-    mono = np.bincount(places.ravel(), pieces.ravel())[_FRAME : _FRAME + frames]
+def _sound(spectra: Spectra, frames: int) -> Sound:
+    mono = _STFT.istft(spectra.T, k1=frames)
     return Sound(mono.astype(np.float32)[None], SPEECH_RATE_HZ)
