@@ -46,7 +46,7 @@ class Ranging:
 
 
 def ranging(bench, air_c, visits, seed=0, picker=None):
-    """Each reading is the first after a restart, so nothing has been learnt of the weather."""
+    """Each reading is the first after a restart, so nothing has been learned of the weather."""
     rng, door = np.random.default_rng(seed), SimulatedDoor(bench.site, seed)
     ranger = Ranger(bench.site.rig, bench.bank.empty_scene)
 
@@ -105,7 +105,7 @@ def field_gaps(bench, voices, heard_m, wanted_m, banks, rng, scatter=False):
 
 
 def bank_of_31(bench):
-    """The paper's bank: every centimetre, aimed by the same hand."""
+    """The paper's bank: every centimeter, aimed by the same hand."""
     door, played, responses = SimulatedDoor(bench.site), sweep.stimulus(), []
     installer = SimulatedInstaller(door)
     for distance_m in EVERY_CM:

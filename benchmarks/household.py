@@ -25,7 +25,7 @@ SLOW_PAUSE_S = (0.6, 1.0)
 
 
 class Household:
-    """`words[name](digit)` lists a person's takes: the first five enrol, and the rest answer."""
+    """`words[name](digit)` lists a person's takes: the first five enroll, and the rest answer."""
 
     def __init__(self, model: Path, digits: Path | None, attempts: int) -> None:
         self.model = model
@@ -41,7 +41,7 @@ class Household:
             self.description = f"Real digits from {digits.name}"
             speakers = read_corpus(digits).speakers[:USUAL_PEOPLE]
             self.words = {each.name: partial(_recorded, each.takes_of) for each in speakers}
-        self.templates = {name: pack(self._enrol(name)) for name in self.words}
+        self.templates = {name: pack(self._enroll(name)) for name in self.words}
 
     def say(
         self,
@@ -69,7 +69,7 @@ class Household:
             for name, template in self.roster(people).items():
                 store.put_person(Person(name, "neural", True, datetime.now(UTC)), template)
 
-    def _enrol(self, name: str):
+    def _enroll(self, name: str):
         voices = {digits: self.say(name, digits, enrolling=True) for digits in SCRIPT}
         takes = [self.bench.take(voices[digits], self.rng, digits=digits) for digits in SCRIPT]
         return self.verifier.enroll(takes)

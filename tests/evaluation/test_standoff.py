@@ -19,7 +19,7 @@ def run(shared, model_path, tmp_path, monkeypatch):
 def test_real_voices_are_told_apart_across_a_measured_room(run, monkeypatch):
     monkeypatch.setattr(standoff, "QUICK_SPEAKERS", 6)
     monkeypatch.setattr(standoff, "FEWEST_SPEAKERS", 6)
-    monkeypatch.setattr(standoff, "ENROLMENT_TAKES", 1)
+    monkeypatch.setattr(standoff, "ENROLLMENT_TAKES", 1)
     monkeypatch.setattr(standoff, "ATTEMPTS", 1)
     tables = standoff.evaluate(run).tables()
     cells = tables["lecture: every pair of distances"]

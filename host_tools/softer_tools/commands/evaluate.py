@@ -25,7 +25,7 @@ class Suite(StrEnum):
 
 
 def evaluate(
-    suite: Annotated[Suite, typer.Argument(help="What to measure; see docs/accuracy.md.")],
+    suite: Annotated[Suite, typer.Argument(help="What to measure; see docs/results.md.")],
     corpus: Annotated[Path, typer.Option(metavar="DIR", help="One folder for each speaker.")],
     quick: Annotated[bool, typer.Option("--quick", help="A few speakers and conditions.")] = False,
     only: Annotated[
@@ -68,24 +68,24 @@ def evaluate(
         noise=_folder(noise, "noise", corpus),
         rooms=_folder(rooms, "rooms", corpus),
     )
-    findings = import_module(f"softer_tools.evaluation.{suite}").evaluate(run)
+    measured = import_module(f"softer_tools.evaluation.{suite}").evaluate(run)
     result = {
         "suite": suite,
         "corpus": run.corpus.name,
         "seed": seed,
         "quick": quick,
-        "summary": findings.summary,
-        "tables": findings.tables(),
+        "summary": measured.summary,
+        "tables": measured.tables(),
     }
     if as_json:
         print_json(result)
     else:
-        typer.echo("\n".join(textwrap.fill(line, 100) for line in findings.summary))
-        for part in findings.parts:
+        typer.echo("\n".join(textwrap.fill(line, 100) for line in measured.summary))
+        for part in measured.parts:
             if part.rows:
                 typer.echo(f"\n{part.title}\n{textwrap.fill(part.text, 100)}\n")
                 print_table(part.header, part.printed_rows)
-    report.write_text(findings.page(f"Softer: {suite} on {run.corpus.name}"), encoding="utf-8")
+    report.write_text(measured.page(f"Softer: {suite} on {run.corpus.name}"), encoding="utf-8")
     report.with_suffix(".json").write_bytes(msgspec.json.encode(result))
     typer.echo(f"\nWrote {report} and {report.with_suffix('.json')}", err=True)
 

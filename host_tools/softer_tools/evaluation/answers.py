@@ -11,40 +11,40 @@ from softer.identity.digits.template import DigitTemplate
 from softer.identity.screening import screen
 from softer.identity.take import Speech
 from softer.sound import SPEECH_RATE_HZ, Samples, Sound
-from softer_tools.evaluation.findings import Cell, Finding
-from softer_tools.evaluation.hearing import hear, words_of
+from softer_tools.evaluation.endpointing import endpoint_answer, words_of
 from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
+from softer_tools.evaluation.suite_result import Cell, ResultTable
 from softer_tools.evaluation.utterances import Utterance, attempt_utterances
-from softer_tools.evaluation.visits import Setting, enrolment_speeches
+from softer_tools.evaluation.visits import DoorSetup, enrollment_speeches
 from softer_tools.simulation import voice_changes
 from softer_tools.simulation.cough import cough
 from softer_tools.voices import clips
 
 Change = Callable[[Sound, np.random.Generator], Sound]
-Results = list[tuple[bool, float]]  # of each answer: passed, and the listener's wait in seconds
+Results = list[tuple[bool, float]]  # of each answer: passed, and the endpointer's wait in seconds
 
 CUT_SHORT_S = 0.2  # more than a fading last consonant
 _COUGH_PEAK = 1.5  # times that of the answer
 _HEADER = ["answers", "passed, %", "wait, ms", "95th percentile", "cut short"]
 
 
-def true_answers(run: Run, each: int) -> Finding:
+def true_answers(run: Run, each: int) -> ResultTable:
     speakers = run.map("answers", partial(_speaker, run, each), range(len(run.corpus.speakers)))
-    return Finding(
+    return ResultTable(
         "True answers that pass the digit check",
-        "Joined from takes that enrolment did not use. An answer that finds no face counts as "
-        "failed. The wait is from the end of the last word until the listener stops; an answer is "
-        f"cut short if it stops over {CUT_SHORT_S:g} s early. Colds and coughs are simulated.",
+        "Joined from takes that enrollment did not use. An answer that finds no face counts as "
+        "failed. The wait is from the end of the last word until the endpoint; an answer is "
+        f"cut short if that is over {CUT_SHORT_S:g} s early. Colds and coughs are simulated.",
         ["answer", *_HEADER],
         [[name, *_cells([results[i] for results in speakers])] for i, name in enumerate(_CHANGES)],
     )
 
 
-def synthetic_answers(run: Run) -> Finding:
+def synthetic_answers(run: Run) -> ResultTable:
     voices = run.map("synthetic", partial(_synthetic, run), [*clips.PEOPLE, clips.STRANGER])
     styles = [(enrolled, answered) for enrolled in _STYLES for answered in _STYLES]
-    return Finding(
+    return ResultTable(
         "Synthetic answers that pass the digit check",
         "The three Piper voices, speaking each string in one breath or digit by digit.",
         ["enrolled", "answered", *_HEADER],
@@ -64,7 +64,7 @@ def mono(samples: Samples) -> Sound:
 
 def _speaker(run: Run, each: int, index: int) -> list[Results]:
     who = run.corpus.speakers[index]
-    template = digit_template(enrolment_speeches(run, Setting(), who))
+    template = digit_template(enrollment_speeches(run, DoorSetup(), who))
     answers = attempt_utterances(run, who, each)
     return [
         _results(
@@ -81,7 +81,7 @@ def _speaker(run: Run, each: int, index: int) -> list[Results]:
 
 
 def _synthetic(run: Run, voice: str) -> list[Results]:
-    bench, rng = Setting().bench(run.seed), run.rng("synthetic", voice)
+    bench, rng = DoorSetup().bench(run.seed), run.rng("synthetic", voice)
 
     def spoken(style: str, digits: str, takes: range) -> Sound:
         connected = style == _STYLES[0]
@@ -105,11 +105,11 @@ def _synthetic(run: Run, voice: str) -> list[Results]:
 def _results(
     run: Run, answers: Sequence[Utterance], template: DigitTemplate, rng: np.random.Generator
 ) -> Results:
-    bench, results = Setting().bench(run.seed), []
+    bench, results = DoorSetup().bench(run.seed), []
     for answer in answers:
-        if hearing := hear(bench, answer.voice, template, rng):
-            passed = check.margin(hearing.speech, template, answer.digits or "") >= 0
-            results.append((passed, hearing.waited_s))
+        if captured := endpoint_answer(bench, answer.voice, template, rng):
+            passed = check.margin(captured.speech, template, answer.digits or "") >= 0
+            results.append((passed, captured.waited_s))
         else:
             results.append((False, np.nan))
     return results

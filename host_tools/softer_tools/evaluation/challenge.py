@@ -5,11 +5,11 @@ from dataclasses import replace
 from softer.errors import BadInput
 from softer_tools.evaluation import conditions, visits
 from softer_tools.evaluation.conditions import QUICK, SUBSET, WHOLE
-from softer_tools.evaluation.findings import Findings
 from softer_tools.evaluation.run import Run
+from softer_tools.evaluation.suite_result import SuiteResult
 
 
-def evaluate(run: Run) -> Findings:
+def evaluate(run: Run) -> SuiteResult:
     if not run.corpus.of_digits:
         raise BadInput(
             f"{run.corpus.name} is not a corpus of digits: the challenge needs takes of single "
@@ -25,9 +25,9 @@ def evaluate(run: Run) -> Findings:
     if run.quick:
         run = replace(run, only=run.only or ("plain", "pitch"))
         chosen = [replace(each, size=QUICK) for each in chosen]
-    outcomes = visits.measure(run, visits.selected(run, chosen))
+    results = visits.measure(run, visits.selected(run, chosen))
     method = (
-        "Answers are joined from single digits that enrolment did not use. Every impostor says "
-        "the right digits. Each answer goes to the verifier whole, not through the listener."
+        "Answers are joined from single digits that enrollment did not use. Every impostor says "
+        "the right digits. Each answer goes to the verifier whole, not through the endpointer."
     )
-    return Findings([*conditions.summary(run), method], conditions.shared_findings(outcomes))
+    return SuiteResult([*conditions.summary(run), method], conditions.shared_tables(results))

@@ -4,23 +4,24 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from softer.identity.cleaning import FREQUENCIES_HZ
 from softer.identity.field import FieldProbe
-from softer_tools.evaluation.rates import Floats, Trials
+from softer_tools.evaluation.rates import Trials
 from softer_tools.reports import new_figure
 
 _DET_PERCENTS = np.array([0.01, 0.1, 1, 5, 20, 50])
 _FEWEST_CELLS = 5  # under which a frequency's mean is mostly scatter
 
 
-def det_curves(panels: Mapping[str, Mapping[str, Trials]]) -> Figure:
-    """One plot for each panel, with one curve for each system."""
+def det_curves(plots: Mapping[str, Mapping[str, Trials]]) -> Figure:
+    """One plot for each title, with one curve for each system."""
     figure = new_figure(3.8)
-    axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    axes = figure.subplots(1, len(plots), sharey=True, squeeze=False)[0]
     ticks, labels = ndtri(_DET_PERCENTS / 100), [f"{each:g}" for each in _DET_PERCENTS]
-    for axis, (title, systems) in zip(axes, panels.items(), strict=True):
+    for axis, (title, systems) in zip(axes, plots.items(), strict=True):
         for system, trials in systems.items():
             true, false = np.sort(trials.true_scores), np.sort(trials.false_scores)
             thresholds = np.unique(trials.scores[np.isfinite(trials.scores)])
@@ -55,21 +56,21 @@ def histograms(systems: Mapping[str, Trials], title: str = "") -> Figure:
 
 
 def field_curves(groups: Mapping[str, Sequence[FieldProbe]], label: str) -> Figure:
-    """A few takes of each group, in one colour a group."""
+    """A few takes of each group, in one color a group."""
     figure = new_figure()
     axis = figure.subplots()
-    for colour, (name, probes) in enumerate(groups.items()):
+    for color, (name, probes) in enumerate(groups.items()):
         for index, probe in enumerate(probes[:4]):
             heard_db = np.where(probe.cells >= _FEWEST_CELLS, probe.sff_db, np.nan)
             legend = None if index else _literal(name)
-            axis.plot(FREQUENCIES_HZ / 1000, heard_db, f"C{colour}", lw=0.8, label=legend)
+            axis.plot(FREQUENCIES_HZ / 1000, heard_db, f"C{color}", lw=0.8, label=legend)
     axis.set(xlabel="frequency, kHz", ylabel=label)
     if axis.lines:
         figure.legend(loc="outside right upper")
     return figure
 
 
-def matrix(percents: Floats, rows: Sequence[str], columns: Sequence[str]) -> Figure:
+def matrix(percents: NDArray[np.float64], rows: Sequence[str], columns: Sequence[str]) -> Figure:
     """Error rates in a grid, each cell with its value."""
     figure = new_figure(0.8 + 0.7 * len(rows))
     axis = figure.subplots()

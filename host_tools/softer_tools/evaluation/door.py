@@ -9,12 +9,12 @@ from softer.acoustics.rig import DEFAULT_RIG, RIGS
 from softer.sound import Sound
 from softer_tools.evaluation import charts, conditions, visits
 from softer_tools.evaluation.conditions import QUICK, SUBSET, WHOLE
-from softer_tools.evaluation.findings import Finding, Findings
-from softer_tools.evaluation.panel import System
 from softer_tools.evaluation.rates import equal_error_rate
 from softer_tools.evaluation.run import Run
-from softer_tools.evaluation.tables import Outcome
-from softer_tools.evaluation.visits import Condition, Setting, Size
+from softer_tools.evaluation.suite_result import ResultTable, SuiteResult
+from softer_tools.evaluation.systems import System
+from softer_tools.evaluation.tables import ConditionResult
+from softer_tools.evaluation.visits import Condition, DoorSetup, SampleSize
 from softer_tools.simulation.room import Room
 
 ENROLLED_CM, TESTED_CM = (5, 30), (5, 15, 30)
@@ -22,22 +22,22 @@ MOUTH_HEIGHTS_M = (1.0, 1.2, 1.3, 1.4, 1.45, 1.5, 1.6, 1.65, 1.7, 1.8)
 _SMALL_HARD_ROOM = Room(depth_m=2.6, width_m=2.0, height_m=2.4, absorption=0.2)
 
 
-def evaluate(run: Run) -> Findings:
+def evaluate(run: Run) -> SuiteResult:
     chosen = _conditions(run)
     if run.quick:
         run = replace(run, only=run.only or ("plain", "pitch", "distance"))
         # Enrolling is most of the cost, and each distance needs its own.
         chosen = [
-            replace(each, size=QUICK if each.enrolled == Setting() else Size(2, 2))
+            replace(each, size=QUICK if each.enrolled == DoorSetup() else SampleSize(2, 2))
             for each in chosen
         ]
-    outcomes = visits.measure(run, visits.selected(run, chosen))
-    parts = conditions.shared_findings(outcomes) + _distance_matrix(outcomes)
-    return Findings(conditions.summary(run), parts)
+    results = visits.measure(run, visits.selected(run, chosen))
+    parts = conditions.shared_tables(results) + _distance_matrix(results)
+    return SuiteResult(conditions.summary(run), parts)
 
 
 def _conditions(run: Run) -> list[Condition]:
-    other_door = Setting(room=_SMALL_HARD_ROOM, mismatch_db=-Setting.mismatch_db)
+    other_door = DoorSetup(room=_SMALL_HARD_ROOM, mismatch_db=-DoorSetup.mismatch_db)
     return [
         conditions.unshifted(WHOLE),
         *conditions.shifted(WHOLE, (0.5, 1, 2)),
@@ -50,15 +50,15 @@ def _conditions(run: Run) -> list[Condition]:
             Condition("length", f"first {seconds:g} s", SUBSET, change=partial(_cut, seconds))
             for seconds in (1.5, 2, 3)
         ),
-        _throughout("rate", "8 kHz", Setting(rate_hz=8000)),
-        Condition("rate", "8 kHz, enrolled at 16", SUBSET, tested=Setting(rate_hz=8000)),
+        _throughout("rate", "8 kHz", DoorSetup(rate_hz=8000)),
+        Condition("rate", "8 kHz, enrolled at 16", SUBSET, tested=DoorSetup(rate_hz=8000)),
         *(
-            _throughout("bank", f"bank every {cm} cm", Setting(bank_spacing_m=cm / 100))
+            _throughout("bank", f"bank every {cm} cm", DoorSetup(bank_spacing_m=cm / 100))
             for cm in (1, 3, 5)
         ),
         Condition("bank", "enrolled at another door", SUBSET, tested=other_door),
         *(
-            _throughout("rig", name, Setting(rig))
+            _throughout("rig", name, DoorSetup(rig))
             for name, rig in RIGS.items()
             if rig != DEFAULT_RIG
         ),
@@ -67,20 +67,20 @@ def _conditions(run: Run) -> list[Condition]:
                 "height",
                 f"mouth at {mouth_m:.2f} m, enrolled at {Room.mounting_height_m:.2f}",
                 SUBSET,
-                tested=Setting(height_m=mouth_m - Room.mounting_height_m),
+                tested=DoorSetup(height_m=mouth_m - Room.mounting_height_m),
             )
             for mouth_m in MOUTH_HEIGHTS_M
         ),
     ]
 
 
-def _throughout(group: str, name: str, setting: Setting) -> Condition:
-    return Condition(group, name, SUBSET, setting, setting)
+def _throughout(group: str, name: str, setup: DoorSetup) -> Condition:
+    return Condition(group, name, SUBSET, setup, setup)
 
 
 def _distances() -> list[Condition]:
-    def moved(enrolled_cm: int, tested_cm: int, size: Size) -> Condition:
-        enrolled, tested = (Setting(distance_m=cm / 100) for cm in (enrolled_cm, tested_cm))
+    def moved(enrolled_cm: int, tested_cm: int, size: SampleSize) -> Condition:
+        enrolled, tested = (DoorSetup(distance_m=cm / 100) for cm in (enrolled_cm, tested_cm))
         return Condition("distance", _moved_name(enrolled_cm, tested_cm), size, enrolled, tested)
 
     widest = (ENROLLED_CM[0], TESTED_CM[-1])
@@ -105,8 +105,8 @@ def _cut(seconds: float, voice: Sound, _: np.random.Generator) -> Sound:
     return Sound(voice.samples[:, start : start + round(seconds * voice.rate_hz)], voice.rate_hz)
 
 
-def _distance_matrix(outcomes: list[Outcome]) -> list[Finding]:
-    by_name = {outcome.condition: outcome for outcome in outcomes}
+def _distance_matrix(results: list[ConditionResult]) -> list[ResultTable]:
+    by_name = {result.condition: result for result in results}
     names = [_moved_name(enrolled, tested) for enrolled in ENROLLED_CM for tested in TESTED_CM]
     if names[0] not in by_name:
         return []
@@ -116,4 +116,4 @@ def _distance_matrix(outcomes: list[Outcome]) -> list[Finding]:
         rows=[f"enrolled at {cm} cm" for cm in ENROLLED_CM],
         columns=[f"tested at {cm} cm" for cm in TESTED_CM],
     )
-    return [Finding("Distance matrix", "Softer's equal error rate, per cent.", figures=[figure])]
+    return [ResultTable("Distance matrix", "Softer's equal error rate, percent.", figures=[figure])]

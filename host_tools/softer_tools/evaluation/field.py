@@ -13,11 +13,11 @@ from softer.identity.screening import screen
 from softer.sound import Sound
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.conditions import QUICK
-from softer_tools.evaluation.findings import Cell, Finding, Findings
 from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
+from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
 from softer_tools.evaluation.utterances import attempt_utterances
-from softer_tools.evaluation.visits import Setting, Size, enrolment_speeches
+from softer_tools.evaluation.visits import DoorSetup, SampleSize, enrollment_speeches
 from softer_tools.simulation import scene
 from softer_tools.simulation.bench import Bench
 from softer_tools.simulation.room import Room
@@ -25,27 +25,27 @@ from softer_tools.simulation.scene import Pose, Scene
 from softer_tools.simulation.site import SPEECH_DB
 from softer_tools.simulation.transducers import WIDEST_MISMATCH_DB
 
-FULL = Size(speakers=18, attempts=8)
+FULL = SampleSize(speakers=18, attempts=8)
 ROOMS = (Room(), Room(3.0, 3.4, 2.4, absorption=0.2), Room(6.0, 7.0, 3.0, absorption=0.5))
 FURTHEST_M, WIDEST_DEG = 2.5, 80.0
 LOUDEST_DB = 80.0  # SPL at 1 m: a shout
 
 
 @dataclass(frozen=True, eq=False)
-class _Trial:
+class _FieldTrial:
     source: str
     speaker: int
     probe: field.FieldProbe
     refused: bool
 
 
-def evaluate(run: Run) -> Findings:
+def evaluate(run: Run) -> SuiteResult:
     size = QUICK if run.quick else FULL
     speakers = range(len(run.corpus.speakers[: size.speakers]))
     rows: list[list[Cell]] = []
     figures = []
     for rig in map(rig_named, run.only or RIGS):
-        work = partial(_trials, run, Setting(rig), size)
+        work = partial(_trials, run, DoorSetup(rig), size)
         trials = [trial for each in run.map(rig.name, work, speakers) for trial in each]
         groups = {source: [t for t in trials if t.source == source] for source in _SOURCES}
         curves = {source: [trial.probe for trial in group] for source, group in groups.items()}
@@ -55,17 +55,17 @@ def evaluate(run: Run) -> Findings:
             refused = np.array([trial.refused for trial in group])
             rate = share(refused, np.array([trial.speaker for trial in group])) if group else None
             rows.append([rig.name, source, len(group), rate])
-    return Findings(
+    return SuiteResult(
         [
             f"Recorded speech ({run.corpus.name}, {len(speakers)} speakers), simulated doors in "
             f"{len(ROOMS)} rooms. The sound is always the enrolled person's own voice."
         ],
         [
-            Finding(
+            ResultTable(
                 "Refused by the field check",
-                f"Per cent. Far sources are a television or a shout, half at exactly 1 m and half "
+                f"Percent. Far sources are a television or a shout, half at exactly 1 m and half "
                 f"up to {FURTHEST_M:g} m away, at {SPEECH_DB:g} to {LOUDEST_DB:g} dB SPL. Takes "
-                "that the echo or the speech detector refused first are left out.",
+                "that ranging or the speech detector refused first are left out.",
                 ["rig", "source", "trials", "refused"],
                 rows,
                 figures,
@@ -74,12 +74,12 @@ def evaluate(run: Run) -> Findings:
     )
 
 
-def _trials(run: Run, setting: Setting, size: Size, speaker: int) -> list[_Trial]:
+def _trials(run: Run, setup: DoorSetup, size: SampleSize, speaker: int) -> list[_FieldTrial]:
     who = run.corpus.speakers[speaker]
     mismatch_db = WIDEST_MISMATCH_DB * (speaker % len(ROOMS) - 1)
-    setting = replace(setting, room=ROOMS[speaker % len(ROOMS)], mismatch_db=mismatch_db)
-    bench = setting.bench(run.seed)
-    speeches = enrolment_speeches(run, setting, who)
+    setup = replace(setup, room=ROOMS[speaker % len(ROOMS)], mismatch_db=mismatch_db)
+    bench = setup.bench(run.seed)
+    speeches = enrollment_speeches(run, setup, who)
     template = field.enroll([field.measure(speech, bench.bank) for speech in speeches])
     trials = []
     for index, utterance in enumerate(attempt_utterances(run, who, size.attempts)):
@@ -87,7 +87,7 @@ def _trials(run: Run, setting: Setting, size: Size, speaker: int) -> list[_Trial
             rng = run.rng(source, who.name, index)
             if probe := _probe(bench, utterance.voice, rng, *staged(scene.draw_pose(rng), rng)):
                 passed = field.margin(probe, template) >= 0
-                trials.append(_Trial(source, speaker, probe, not passed))
+                trials.append(_FieldTrial(source, speaker, probe, not passed))
     return trials
 
 

@@ -18,11 +18,17 @@ from softer.reasons import Reason
 from softer.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.calibration.starter import starter_bank
 from softer_tools.evaluation import charts, tables
-from softer_tools.evaluation.findings import Finding, Findings
-from softer_tools.evaluation.panel import Attempt, Panel, Person, System, refused
 from softer_tools.evaluation.rates import equal_error_rate, share
 from softer_tools.evaluation.run import Run
-from softer_tools.evaluation.tables import Outcome
+from softer_tools.evaluation.suite_result import ResultTable, SuiteResult
+from softer_tools.evaluation.systems import (
+    EnrolledSpeaker,
+    ScoredAttempt,
+    System,
+    SystemComparison,
+    refused,
+)
+from softer_tools.evaluation.tables import ConditionResult
 from softer_tools.evaluation.utterances import attempt_utterances, enrolment_utterances
 from softer_tools.simulation.site import at_level, convolved
 from softer_tools.simulation.voice_changes import shift_pitch
@@ -41,12 +47,12 @@ QUICK_SPEAKERS, QUICK_CLIPS = 5, 3
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Position:
     height_m: float
     distance_m: float
 
 
-def evaluate(run: Run) -> Findings:
+def evaluate(run: Run) -> SuiteResult:
     if run.only:
         raise BadInput("the paper suite has no groups; leave out --only")
     corpus = run.corpus.first(QUICK_SPEAKERS if run.quick else SPEAKERS)
@@ -59,25 +65,25 @@ def evaluate(run: Run) -> Findings:
         for by in SEMITONES
     }
     works["victim's place"] = partial(_in_every_place, run, people)
-    outcomes = [
-        Outcome(name, names, [a for each in run.map(name, work, speakers) for a in each])
+    results = [
+        ConditionResult(name, names, [a for each in run.map(name, work, speakers) for a in each])
         for name, work in works.items()
     ]
-    own, borrowed = outcomes[0], outcomes[-1]
+    own, borrowed = results[0], results[-1]
     curves = {
         name: [each.probe for each in own.attempts if each.speaker == speaker and each.probe]
         for speaker, name in enumerate(names[:4])
     }
-    return Findings(
+    return SuiteResult(
         [
             f"Recorded speech ({corpus.name}, {len(names)} speakers), from point sources in a "
             "simulated 8 × 6 × 3 m room, on the paper's 150 mm pair.",
             "The paper reports 2.18 % for SFF alone, and 4.2 to 6.4 % with the pitch shifted.",
         ],
         [
-            tables.equal_errors(outcomes, [own, borrowed]),
+            tables.equal_errors(results, [own, borrowed]),
             _at_own_threshold(own, borrowed),
-            Finding(
+            ResultTable(
                 "Sound-field features",
                 "Four attempts by each of four speakers, each in their own place.",
                 figures=[charts.field_curves(curves, "SFF less one fixed curve, dB")],
@@ -86,36 +92,36 @@ def evaluate(run: Run) -> Findings:
     )
 
 
-def _at_own_threshold(own: Outcome, borrowed: Outcome) -> Finding:
+def _at_own_threshold(own: ConditionResult, borrowed: ConditionResult) -> ResultTable:
     trials = own.trials(System.FIELD)
     threshold = np.percentile(trials.false_scores, 100 - equal_error_rate(trials).percent)
     rows = []
-    for outcome in (own, borrowed):
-        trials = outcome.trials(System.FIELD)
+    for result in (own, borrowed):
+        trials = result.trials(System.FIELD)
         impostors = trials.speakers[np.nonzero(~trials.is_true)[0]]
         admitted = share(trials.false_scores > threshold, impostors)
-        rows.append((outcome.condition, len(impostors), admitted))
-    return Finding(
+        rows.append((result.condition, len(impostors), admitted))
+    return ResultTable(
         "Impostors admitted by SFF alone",
-        "Per cent, at the threshold of equal errors for talkers in their own places.",
+        "Percent, at the threshold of equal errors for talkers in their own places.",
         ["condition", "false trials", "admitted"],
         rows,
     )
 
 
-def _enroll(run: Run, speaker: int) -> Person:
+def _enroll(run: Run, speaker: int) -> EnrolledSpeaker:
     who, speeches = run.corpus.speakers[speaker], []
     for utterance in enrolment_utterances(run, who):
-        if speech := _heard(utterance.voice, _place(run, speaker)):
+        if speech := _recorded(utterance.voice, _place(run, speaker)):
             speeches.append(speech)
     if not speeches:
-        raise BadInput(f"{who.name}: no clip holds enough speech to enrol; leave them out")
-    return _panel(run).enroll(speeches)
+        raise BadInput(f"{who.name}: no clip holds enough speech to enroll; leave them out")
+    return _comparison(run).enroll(speeches)
 
 
 def _in_own_place(
-    run: Run, people: Sequence[Person], semitones: float, speaker: int
-) -> list[Attempt]:
+    run: Run, people: Sequence[EnrolledSpeaker], semitones: float, speaker: int
+) -> list[ScoredAttempt]:
     clips = QUICK_CLIPS if run.quick else CLIPS
     return [
         _attempt(run, people, speaker, shift_pitch(utterance.voice, semitones), speaker)
@@ -123,7 +129,9 @@ def _in_own_place(
     ]
 
 
-def _in_every_place(run: Run, people: Sequence[Person], speaker: int) -> list[Attempt]:
+def _in_every_place(
+    run: Run, people: Sequence[EnrolledSpeaker], speaker: int
+) -> list[ScoredAttempt]:
     """Against each person, the score from that person's own place."""
     attempts = []
     for utterance in attempt_utterances(run, run.corpus.speakers[speaker], BORROWED_CLIPS):
@@ -134,23 +142,23 @@ def _in_every_place(run: Run, people: Sequence[Person], speaker: int) -> list[At
 
 
 def _attempt(
-    run: Run, people: Sequence[Person], speaker: int, voice: Sound, place_of: int
-) -> Attempt:
-    if speech := _heard(voice, _place(run, place_of)):
-        return _panel(run).attempt(speech, speaker, people)
+    run: Run, people: Sequence[EnrolledSpeaker], speaker: int, voice: Sound, place_of: int
+) -> ScoredAttempt:
+    if speech := _recorded(voice, _place(run, place_of)):
+        return _comparison(run).attempt(speech, speaker, people)
     return refused(speaker, len(people), Reason.BAD_AUDIO)
 
 
-def _panel(run: Run) -> Panel:
-    return Panel(run, starter_bank(RIG.name))
+def _comparison(run: Run) -> SystemComparison:
+    return SystemComparison(run, starter_bank(RIG.name))
 
 
-def _place(run: Run, speaker: int) -> _Place:
+def _place(run: Run, speaker: int) -> _Position:
     rng = run.rng("place", run.corpus.speakers[speaker].name)
-    return _Place(rng.uniform(*HEIGHTS_M), rng.uniform(NEAREST_M, FURTHEST_M))
+    return _Position(rng.uniform(*HEIGHTS_M), rng.uniform(NEAREST_M, FURTHEST_M))
 
 
-def _heard(voice: Sound, place: _Place) -> Speech | None:
+def _recorded(voice: Sound, place: _Position) -> Speech | None:
     samples = convolved(at_level(voice, SPEECH_RATE_HZ), _response(place))
     try:
         return screen(Take(Sound(samples, SPEECH_RATE_HZ), STATED_M))
@@ -159,7 +167,7 @@ def _heard(voice: Sound, place: _Place) -> Speech | None:
 
 
 @cache
-def _response(place: _Place) -> Samples:
+def _response(place: _Position) -> Samples:
     import pyroomacoustics  # takes two seconds
 
     room = pyroomacoustics.ShoeBox(

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 RESAMPLES = 400
@@ -30,7 +29,9 @@ class Rate:
 class Trials:
     """Every attempt scored against every enrolled person. A refused attempt scores −∞."""
 
-    scores: Floats  # (attempts, people); where there is a shipped threshold, it is at zero
+    scores: NDArray[
+        np.float64
+    ]  # (attempts, people); where there is a shipped threshold, it is at zero
     speakers: Indices  # (attempts,): the column of whoever really spoke
 
     @property
@@ -38,20 +39,20 @@ class Trials:
         return np.equal.outer(self.speakers, np.arange(self.scores.shape[1]))
 
     @property
-    def true_scores(self) -> Floats:
+    def true_scores(self) -> NDArray[np.float64]:
         return self.scores[self.is_true]
 
     @property
-    def false_scores(self) -> Floats:
+    def false_scores(self) -> NDArray[np.float64]:
         return self.scores[~self.is_true]
 
-    def pair_counts(self, counted: NDArray[np.bool_]) -> Floats:
+    def pair_counts(self, counted: NDArray[np.bool_]) -> NDArray[np.float64]:
         """How many of the `counted` trials each speaker (row) has against each person (column)."""
         people = self.scores.shape[1]
-        counts: Floats = np.eye(people)[self.speakers].T @ counted
+        counts: NDArray[np.float64] = np.eye(people)[self.speakers].T @ counted
         return counts
 
-    def pair_accept_rates(self) -> Floats:
+    def pair_accept_rates(self) -> NDArray[np.float64]:
         """The share of each speaker's attempts (row) taken for each person; NaN without any."""
         attempts = self.pair_counts(np.ones(self.scores.shape, bool))
         return self.pair_counts(self.scores >= 0) / np.where(attempts, attempts, np.nan)
@@ -90,24 +91,24 @@ def false_reject_rate(trials: Trials) -> Rate:
     return share(~(trials.true_scores >= 0), trials.speakers)
 
 
-def share(outcomes: NDArray[np.bool_] | Floats, speakers: Indices) -> Rate:
+def share(outcomes: NDArray[np.bool_] | NDArray[np.float64], speakers: Indices) -> Rate:
     """How often something happened, given whose trial each outcome was."""
     _, owners = np.unique(speakers, return_inverse=True)
     weights = _speaker_weights(owners.max() + 1)
     return _rate(weights @ np.bincount(owners, outcomes) / (weights @ np.bincount(owners)))
 
 
-def _speaker_weights(speakers: int) -> Floats:
+def _speaker_weights(speakers: int) -> NDArray[np.float64]:
     """How often each speaker is drawn in each resample. The first row is the corpus as it is."""
     drawn = np.random.default_rng(0).multinomial(speakers, [1 / speakers] * speakers, RESAMPLES)
     return np.vstack([np.ones(speakers), drawn])
 
 
-def _ratio(count: Floats, total: Floats) -> Floats:
+def _ratio(count: NDArray[np.float64], total: NDArray[np.float64]) -> NDArray[np.float64]:
     """NaN for a resample that drew one speaker only, and so has no false trials."""
     return count / np.where(total, total, np.nan)
 
 
-def _rate(shares: Floats) -> Rate:
+def _rate(shares: NDArray[np.float64]) -> Rate:
     low, high = np.nanpercentile(100 * shares[1:], [2.5, 97.5])
     return Rate(round(100 * float(shares[0]), 4), round(float(low), 4), round(float(high), 4))

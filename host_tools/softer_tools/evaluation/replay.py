@@ -19,20 +19,20 @@ from softer.identity.verifier import Verifier
 from softer.sound import DOOR_RATE_HZ, Sound
 from softer_tools.evaluation import answers
 from softer_tools.evaluation.corpus import Speaker, read_voice
-from softer_tools.evaluation.findings import Cell, Finding, Findings
-from softer_tools.evaluation.hearing import hear, words_of
+from softer_tools.evaluation.endpointing import endpoint_answer, words_of
 from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
+from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
 from softer_tools.evaluation.utterances import Utterance, attempt_utterances
-from softer_tools.evaluation.visits import Setting, enrolment_speeches
+from softer_tools.evaluation.visits import DoorSetup, enrollment_speeches
 from softer_tools.simulation import scene
 from softer_tools.simulation.scene import Pose, Scene
 from softer_tools.voices.clips import joined
 
-Outcomes = NDArray[np.float64]  # (trials, columns) of one speaker, each from 0 to 1
+TrialValues = NDArray[np.float64]  # (trials, columns) of one speaker, each from 0 to 1
 
 ANSWERS, ATTACKS = 180, 48  # for each row, shared out over the speakers
-ATTACKED_SPEAKERS = 6  # each has to enrol on every rig
+ATTACKED_SPEAKERS = 6  # each has to enroll on every rig
 CHALLENGES = 5_000  # drawn for each recording
 QUICK_SPEAKERS, QUICK_TRIALS = 2, 3
 LOOPS = 3
@@ -50,7 +50,7 @@ _ECHOES: dict[str, Callable[[Pose], Scene]] = {
 }
 
 
-def evaluate(run: Run) -> Findings:
+def evaluate(run: Run) -> SuiteResult:
     if not run.corpus.of_digits:
         raise BadInput(
             f"{run.corpus.name} is not a corpus of digits: a replay needs takes of single digits, "
@@ -73,47 +73,47 @@ def evaluate(run: Run) -> Findings:
         f"{len(attacked.corpus.speakers)} are attacked), simulated door and loudspeakers. "
         "Intervals are 95 %, bootstrapped over speakers."
     )
-    return Findings([summary], [groups[name]() for name in run.only or groups])
+    return SuiteResult([summary], [groups[name]() for name in run.only or groups])
 
 
-def _recordings(run: Run) -> Finding:
+def _recordings(run: Run) -> ResultTable:
     speakers = run.map("recordings", partial(_replayed, run), run.corpus.speakers)
-    return Finding(
+    return ResultTable(
         "Recordings against the digit check alone",
-        f"Per cent. Each is played where a mouth would be and tried against {CHALLENGES:,} drawn "
+        f"Percent. Each is played where a mouth would be and tried against {CHALLENGES:,} drawn "
         "challenges. No recording can pass more than 0.046 % of all there are.",
         ["recording", "plays", "heard as five digits", "challenges passed"],
         _rows(_RECORDINGS, speakers),
     )
 
 
-def _prompts(run: Run) -> Finding:
+def _prompts(run: Run) -> ResultTable:
     speakers = run.map("prompts", partial(_echoed, run), run.corpus.speakers)
-    return Finding(
+    return ResultTable(
         "The door's own prompt as the answer",
-        "Per cent, with one person enrolled. Either of the first two stops it.",
+        "Percent, with one person enrolled. Either of the first two stops it.",
         ["prompt", "plays", "known by its waveform", "refused by a check", "admitted"],
         _rows(list(_ECHOES), speakers),
     )
 
 
-def _splices(run: Run) -> Finding:
+def _splices(run: Run) -> ResultTable:
     rows: list[list[Cell]] = []
     for name, rig in RIGS.items():
-        speakers = run.map(name, partial(_spliced, run, Setting(rig)), run.corpus.speakers)
+        speakers = run.map(name, partial(_spliced, run, DoorSetup(rig)), run.corpus.speakers)
         rows += [[name, *row] for row in _rows(list(_SPLICES), speakers)]
-    return Finding(
+    return ResultTable(
         "The right digits, spliced from clean recordings of the right person",
-        "Per cent that pass each step, with the loudspeaker where a mouth would be. Heard means "
-        "that the echo took it for a face and the listener for an answer.",
+        "Percent that pass each step, with the loudspeaker where a mouth would be. Heard means "
+        "that ranging took it for a face and the endpointer for an answer.",
         ["rig", "source", "plays", "heard", "voice", "field", "digits", "admitted"],
         rows,
     )
 
 
-def _replayed(run: Run, who: Speaker) -> list[Outcomes]:
-    bench, rng = Setting().bench(run.seed), run.rng("replay", who.name)
-    template = answers.digit_template(enrolment_speeches(run, Setting(), who))
+def _replayed(run: Run, who: Speaker) -> list[TrialValues]:
+    bench, rng = DoorSetup().bench(run.seed), run.rng("replay", who.name)
+    template = answers.digit_template(enrollment_speeches(run, DoorSetup(), who))
     challenges = _drawn(rng, CHALLENGES)
     earlier = [answer.voice for answer in attempt_utterances(run, who, _each(run, ATTACKS))]
     counting = [np.concatenate(words_of(read_voice(who.takes_of(d)[-1]))) for d in DIGITS]
@@ -124,25 +124,28 @@ def _replayed(run: Run, who: Speaker) -> list[Outcomes]:
 
     def played(voice: Sound) -> tuple[float, float]:
         staged = _SPLICES["portable loudspeaker"](scene.draw_pose(rng))
-        hearing = hear(bench, voice, template, rng, staged)
-        said = check.transcribe(hearing.speech, template) if hearing else None
+        captured = endpoint_answer(bench, voice, template, rng, staged)
+        said = check.transcribe(captured.speech, template) if captured else None
         passed = sum(check.margin_of(said, challenge) >= 0 for challenge in challenges)
         return said is not None, passed / len(challenges)
 
     return [np.array([played(voice) for voice in kind]) for kind in (earlier, once, looped)]
 
 
-def _echoed(run: Run, who: Speaker) -> list[Outcomes]:
-    bench, rng = Setting().bench(run.seed), run.rng("prompt", who.name)
-    verifier, person = _enrolled(run, Setting(), who)
+def _echoed(run: Run, who: Speaker) -> list[TrialValues]:
+    bench, rng = DoorSetup().bench(run.seed), run.rng("prompt", who.name)
+    verifier, person = _enrolled(run, DoorSetup(), who)
     prompts = Prompts.load()
 
     def played(challenge: str, staged: Scene) -> tuple[bool, bool, bool]:
         voice = Sound(prompts.say(challenge)[np.newaxis], DOOR_RATE_HZ)
-        if not (person.digits and (hearing := hear(bench, voice, person.digits, rng, staged))):
+        if not (
+            person.digits
+            and (captured := endpoint_answer(bench, voice, person.digits, rng, staged))
+        ):
             return False, True, False
-        known = played_back(hearing.speech, prompts, challenge)
-        accepted = verifier.verify(hearing.speech, {who.name: person}, challenge).accepted
+        known = played_back(captured.speech, prompts, challenge)
+        accepted = verifier.verify(captured.speech, {who.name: person}, challenge).accepted
         return known, not accepted, accepted and not known
 
     challenges = _drawn(rng, _each(run, ATTACKS))
@@ -152,15 +155,17 @@ def _echoed(run: Run, who: Speaker) -> list[Outcomes]:
     ]
 
 
-def _spliced(run: Run, setting: Setting, who: Speaker) -> list[Outcomes]:
-    bench, rng = setting.bench(run.seed), run.rng("splice", who.name)
-    verifier, person = _enrolled(run, setting, who)
+def _spliced(run: Run, setup: DoorSetup, who: Speaker) -> list[TrialValues]:
+    bench, rng = setup.bench(run.seed), run.rng("splice", who.name)
+    verifier, person = _enrolled(run, setup, who)
 
     def played(answer: Utterance, staged: Scene) -> list[bool]:
-        hearing = person.digits and hear(bench, answer.voice, person.digits, rng, staged)
-        if not hearing:
+        captured = person.digits and endpoint_answer(
+            bench, answer.voice, person.digits, rng, staged
+        )
+        if not captured:
             return [False] * 5
-        decision = verifier.verify(hearing.speech, {who.name: person}, answer.digits)
+        decision = verifier.verify(captured.speech, {who.name: person}, answer.digits)
         margins = (decision.scores.voice, decision.scores.field, decision.scores.digits)
         return [True, *map(passes, margins), decision.accepted]
 
@@ -171,12 +176,12 @@ def _spliced(run: Run, setting: Setting, who: Speaker) -> list[Outcomes]:
     ]
 
 
-def _enrolled(run: Run, setting: Setting, who: Speaker) -> tuple[Verifier, Template]:
-    verifier = Verifier(run.engine("neural"), setting.bench(run.seed).bank)
-    return verifier, verifier.enroll(enrolment_speeches(run, setting, who))
+def _enrolled(run: Run, setup: DoorSetup, who: Speaker) -> tuple[Verifier, Template]:
+    verifier = Verifier(run.engine("neural"), setup.bench(run.seed).bank)
+    return verifier, verifier.enroll(enrollment_speeches(run, setup, who))
 
 
-def _rows(names: Sequence[str], speakers: Sequence[Sequence[Outcomes]]) -> list[list[Cell]]:
+def _rows(names: Sequence[str], speakers: Sequence[Sequence[TrialValues]]) -> list[list[Cell]]:
     rows: list[list[Cell]] = []
     for name, outcomes in zip(names, zip(*speakers, strict=True), strict=True):
         owners = np.repeat(np.arange(len(outcomes)), [len(each) for each in outcomes])

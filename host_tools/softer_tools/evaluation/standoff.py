@@ -1,6 +1,6 @@
-"""The `standoff` suite: enrol at one distance in a measured room, and be tested at another.
+"""The `standoff` suite: enroll at one distance in a measured room, and be tested at another.
 
-This is the experiment of Fowler et al., "Standoff speaker recognition". The echo does not reach so
+This is the experiment of Fowler et al., "Standoff speaker recognition". Ranging does not reach so
 far, so it is the voice check alone.
 """
 
@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softer.errors import BadAudio, BadInput
 from softer.identity.take import Speech
@@ -20,15 +21,15 @@ from softer.identity.voice.space import unit
 from softer.identity.voice.template import Vectors, VoiceProbe, VoiceTemplate
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.corpus import Speaker, read_voice
-from softer_tools.evaluation.findings import Cell, Finding, Findings
-from softer_tools.evaluation.rates import Floats, Trials, equal_error_rate
+from softer_tools.evaluation.rates import Trials, equal_error_rate
 from softer_tools.evaluation.run import Run
+from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
 from softer_tools.evaluation.utterances import Utterance, attempt_utterances, enrolment_utterances
 from softer_tools.simulation.site import convolved
 from softer_tools.training.pls import pls_directions
 
-# Everyone enrols again at every distance, so each gets fewer takes than in the other suites.
-ENROLMENT_TAKES = 5
+# Everyone enrolls again at every distance, so each gets fewer takes than in the other suites.
+ENROLLMENT_TAKES = 5
 ATTEMPTS = 6
 QUICK_SPEAKERS = 8
 FEWEST_SPEAKERS = 8  # PLS is fitted on half of them
@@ -43,17 +44,17 @@ SYSTEMS = {
 
 
 @dataclass(frozen=True)
-class _Room:
+class _MeasuredRoom:
     name: str
-    responses: dict[float, Path]  # by distance in metres, nearest first
+    responses: dict[float, Path]  # by distance in meters, nearest first
 
 
 @dataclass(frozen=True, eq=False)
-class _Heard:
+class _SpeakerEmbeddings:
     """One speaker at one distance, by one engine."""
 
-    enrolment: Vectors  # raw embeddings
-    template: VoiceTemplate | None  # None if the engine refused the enrolment
+    enrollment: Vectors  # raw embeddings
+    template: VoiceTemplate | None  # None if the engine refused the enrollment
     attempts: Sequence[VoiceProbe]
 
     @property
@@ -61,10 +62,12 @@ class _Heard:
         return np.array([probe.embedding for probe in self.attempts])
 
 
-_Group = Sequence[dict[float, _Heard]]  # some speakers, each at every distance of a room
+_Group = Sequence[
+    dict[float, _SpeakerEmbeddings]
+]  # some speakers, each at every distance of a room
 
 
-def evaluate(run: Run) -> Findings:
+def evaluate(run: Run) -> SuiteResult:
     speakers = run.corpus.speakers[: QUICK_SPEAKERS if run.quick else None]
     if len(speakers) < FEWEST_SPEAKERS:
         raise BadInput(f"the standoff suite needs at least {FEWEST_SPEAKERS} speakers")
@@ -73,27 +76,29 @@ def evaluate(run: Run) -> Findings:
     for room in _rooms(run):
         cells: dict[tuple[float, float], dict[str, Trials]] = {}
         for engine in SYSTEMS:
-            heard = run.map(f"{room.name}, {engine}", partial(_hear, run, engine, room), speakers)
+            embedded = run.map(
+                f"{room.name}, {engine}", partial(_embed, run, engine, room), speakers
+            )
             for cell in itertools.product(room.responses, room.responses):
-                cells.setdefault(cell, {}).update(_trials(run, engine, heard, *cell))
-        parts += _findings(room, cells)
+                cells.setdefault(cell, {}).update(_trials(run, engine, embedded, *cell))
+        parts += _tables(room, cells)
     summary = [
         f"Real speech ({run.corpus.name}, {len(speakers)} speakers) convolved with measured room "
         "responses: one microphone, no added noise, the voice check alone.",
-        f"Each speaker enrols with {ENROLMENT_TAKES} takes and makes up to {ATTEMPTS} attempts, "
+        f"Each speaker enrolls with {ENROLLMENT_TAKES} takes and makes up to {ATTEMPTS} attempts, "
         "against their own half of the speakers. The paper's PLS is fitted on the other half, at "
         "the distances not under test. The engines' shipped arrays have seen no measured room.",
     ]
-    return Findings(summary, parts)
+    return SuiteResult(summary, parts)
 
 
-def _rooms(run: Run) -> list[_Room]:
+def _rooms(run: Run) -> list[_MeasuredRoom]:
     rooms = []
     for folder in sorted(run.rooms.glob("*/")) if run.rooms else []:
         named = ((re.fullmatch(r"(\d+)cm", path.stem), path) for path in folder.iterdir())
         responses = dict(sorted((int(match[1]) / 100, path) for match, path in named if match))
         if len(responses) >= FEWEST_DISTANCES:
-            rooms.append(_Room(folder.name, responses))
+            rooms.append(_MeasuredRoom(folder.name, responses))
     if not rooms:
         raise BadInput(
             "the standoff suite needs --rooms: a folder for each room, with impulse responses at "
@@ -107,27 +112,29 @@ def _rooms(run: Run) -> list[_Room]:
         return rooms
     deepest = max(rooms, key=lambda room: max(room.responses))
     places = list(deepest.responses.items())
-    return [_Room(deepest.name, dict([places[0], places[len(places) // 2], places[-1]]))]
+    return [_MeasuredRoom(deepest.name, dict([places[0], places[len(places) // 2], places[-1]]))]
 
 
-def _hear(run: Run, engine_name: str, room: _Room, speaker: Speaker) -> dict[float, _Heard]:
+def _embed(
+    run: Run, engine_name: str, room: _MeasuredRoom, speaker: Speaker
+) -> dict[float, _SpeakerEmbeddings]:
     engine = run.engine(engine_name)
-    enrolment = enrolment_utterances(run, speaker)[:ENROLMENT_TAKES]
+    enrollment = enrolment_utterances(run, speaker)[:ENROLLMENT_TAKES]
     attempts = attempt_utterances(run, speaker, ATTEMPTS)
-    heard = {}
+    embedded = {}
     for distance_m, response in room.responses.items():
         across_the_room = partial(_speech, read_voice(response), distance_m)
-        speeches = [across_the_room(utterance) for utterance in enrolment]
+        speeches = [across_the_room(utterance) for utterance in enrollment]
         try:
             template = engine.enroll(speeches)
         except BadAudio:
             template = None  # this person is then turned away every time, and so counted
-        heard[distance_m] = _Heard(
+        embedded[distance_m] = _SpeakerEmbeddings(
             np.array([engine.probe(speech).embedding for speech in speeches]),
             template,
             [engine.probe(across_the_room(utterance)) for utterance in attempts],
         )
-    return heard
+    return embedded
 
 
 def _speech(response: Vectors, distance_m: float, utterance: Utterance) -> Speech:
@@ -138,11 +145,11 @@ def _speech(response: Vectors, distance_m: float, utterance: Utterance) -> Speec
 
 
 def _trials(
-    run: Run, engine: str, heard: _Group, enrolled_m: float, tested_m: float
+    run: Run, engine: str, embedded: _Group, enrolled_m: float, tested_m: float
 ) -> dict[str, Trials]:
     """Both halves of the speakers, one below the other: column i is the i-th of one's own half."""
-    halves = heard[::2], heard[1::2]
-    scores: list[list[Floats]] = []
+    halves = embedded[::2], embedded[1::2]
+    scores: list[list[NDArray[np.float64]]] = []
     for tested, development in (halves, halves[::-1]):
         people = [speaker[enrolled_m] for speaker in tested]
         visitors = [speaker[tested_m] for speaker in tested]
@@ -167,7 +174,11 @@ def _trials(
 def _paper_pls(speakers: _Group, unseen_m: Sequence[float]) -> Callable[[Vectors], Vectors]:
     embeddings = [
         np.vstack(
-            [(*at.enrolment, *at.attempt_embeddings) for m, at in each.items() if m not in unseen_m]
+            [
+                (*at.enrollment, *at.attempt_embeddings)
+                for m, at in each.items()
+                if m not in unseen_m
+            ]
         )
         for each in speakers
     ]
@@ -178,25 +189,34 @@ def _paper_pls(speakers: _Group, unseen_m: Sequence[float]) -> Callable[[Vectors
 
 
 def _cosines(
-    people: Sequence[_Heard], visitors: Sequence[_Heard], project: Callable[[Vectors], Vectors]
-) -> Floats:
-    centres = np.array([unit(project(person.enrolment)).mean(axis=0) for person in people])
+    people: Sequence[_SpeakerEmbeddings],
+    visitors: Sequence[_SpeakerEmbeddings],
+    project: Callable[[Vectors], Vectors],
+) -> NDArray[np.float64]:
+    centroids = np.array([unit(project(person.enrollment)).mean(axis=0) for person in people])
     attempts = project(np.vstack([visitor.attempt_embeddings for visitor in visitors]))
-    return np.array(unit(attempts) @ unit(centres).T, dtype=float)
+    return np.array(unit(attempts) @ unit(centroids).T, dtype=float)
 
 
 def _pearson(
-    people: Sequence[_Heard], visitors: Sequence[_Heard], project: Callable[[Vectors], Vectors]
-) -> Floats:
-    def centred(embeddings: Vectors) -> Vectors:
+    people: Sequence[_SpeakerEmbeddings],
+    visitors: Sequence[_SpeakerEmbeddings],
+    project: Callable[[Vectors], Vectors],
+) -> NDArray[np.float64]:
+    def centered(embeddings: Vectors) -> Vectors:
         projected = project(embeddings)
         deviations: Vectors = projected - projected.mean(axis=1, keepdims=True)
         return deviations
 
-    return _cosines(people, visitors, centred)
+    return _cosines(people, visitors, centered)
 
 
-def _margins(run: Run, engine: str, people: Sequence[_Heard], visitors: Sequence[_Heard]) -> Floats:
+def _margins(
+    run: Run,
+    engine: str,
+    people: Sequence[_SpeakerEmbeddings],
+    visitors: Sequence[_SpeakerEmbeddings],
+) -> NDArray[np.float64]:
     templates = {i: person.template for i, person in enumerate(people) if person.template}
     probes = [probe for visitor in visitors for probe in visitor.attempts]
     margins = np.full((len(probes), len(people)), -np.inf)
@@ -205,7 +225,9 @@ def _margins(run: Run, engine: str, people: Sequence[_Heard], visitors: Sequence
     return margins
 
 
-def _findings(room: _Room, cells: dict[tuple[float, float], dict[str, Trials]]) -> list[Finding]:
+def _tables(
+    room: _MeasuredRoom, cells: dict[tuple[float, float], dict[str, Trials]]
+) -> list[ResultTable]:
     rates = {cell: list(map(equal_error_rate, each.values())) for cell, each in cells.items()}
     some = next(iter(cells.values()))
     true, false = len(some["Softer"].true_scores), len(some["Softer"].false_scores)
@@ -224,9 +246,9 @@ def _findings(room: _Room, cells: dict[tuple[float, float], dict[str, Trials]]) 
     nearest_m, furthest_m = min(room.responses), max(room.responses)
     widest = cells[nearest_m, furthest_m]
     return [
-        Finding(
+        ResultTable(
             f"{room.name}: summary",
-            f"Equal error rates in per cent. Each cell has {true:,} true and {false:,} false "
+            f"Equal error rates in percent. Each cell has {true:,} true and {false:,} false "
             "trials. The slope is a straight line's, through error against distance mismatch.",
             ["system", "same distance", "all cells", "worst cell", "slope per metre"],
             overview,
@@ -237,9 +259,9 @@ def _findings(room: _Room, cells: dict[tuple[float, float], dict[str, Trials]]) 
                 charts.histograms({engine[-1]: widest[engine[-1]] for engine in SYSTEMS.values()}),
             ],
         ),
-        Finding(
+        ResultTable(
             f"{room.name}: every pair of distances",
-            "Equal error rates in per cent, with 95 % intervals from resampling speakers.",
+            "Equal error rates in percent, with 95 % intervals from resampling speakers.",
             ["enrolled at, m", "tested at, m", *some],
             [[*cell, *row] for cell, row in rates.items()],
             matrices,

@@ -7,8 +7,6 @@ import numpy as np
 
 from softer.reasons import Reason
 from softer_tools.evaluation import charts
-from softer_tools.evaluation.findings import Cell, Finding
-from softer_tools.evaluation.panel import ENGINES, Attempt, System
 from softer_tools.evaluation.rates import (
     Rate,
     Trials,
@@ -17,6 +15,8 @@ from softer_tools.evaluation.rates import (
     false_reject_rate,
     share,
 )
+from softer_tools.evaluation.suite_result import Cell, ResultTable
+from softer_tools.evaluation.systems import ENGINES, ScoredAttempt, System
 
 _CAUSES = {
     "echo": (Reason.NO_FACE,),
@@ -29,12 +29,12 @@ _CAUSES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ConditionResult:
     """Every attempt under one condition."""
 
     condition: str
     names: Sequence[str]
-    attempts: Sequence[Attempt]
+    attempts: Sequence[ScoredAttempt]
 
     def trials(self, system: System) -> Trials:
         return Trials(
@@ -47,89 +47,91 @@ class Outcome:
         return {system: self.trials(system) for system in System}
 
 
-def equal_errors(outcomes: Sequence[Outcome], charted: Sequence[Outcome]) -> Finding:
+def equal_errors(
+    results: Sequence[ConditionResult], charted: Sequence[ConditionResult]
+) -> ResultTable:
     rows: list[list[Cell]] = [
         [
-            outcome.condition,
-            len(outcome.attempts),
-            len(outcome.attempts) * (len(outcome.names) - 1),
-            *map(equal_error_rate, outcome.systems.values()),
+            result.condition,
+            len(result.attempts),
+            len(result.attempts) * (len(result.names) - 1),
+            *map(equal_error_rate, result.systems.values()),
         ]
-        for outcome in outcomes
+        for result in results
     ]
-    return Finding(
+    return ResultTable(
         "Equal error rates",
-        "Per cent, with 95 % intervals from resampling speakers. Softer and supervector are the "
+        "Percent, with 95 % intervals from resampling speakers. Softer and supervector are the "
         "whole door with each engine: the voice margin, which the other checks can veto in a true "
         "trial or in a false one that the voice admits. An attempt that never reached the checks "
         "is a refusal for all four.",
         ["condition", "true trials", "false trials", *map(str, System)],
         rows,
         [
-            charts.det_curves({outcome.condition: outcome.systems for outcome in charted}),
+            charts.det_curves({result.condition: result.systems for result in charted}),
             charts.histograms(charted[0].systems, charted[0].condition),
         ],
     )
 
 
-def shipped_thresholds(outcomes: Sequence[Outcome]) -> list[Finding]:
+def shipped_thresholds(results: Sequence[ConditionResult]) -> list[ResultTable]:
     return [
-        Finding(
+        ResultTable(
             f"Shipped thresholds, {engine} engine",
-            "Per cent, one to one. False accepts are averaged over ordered pairs of people.",
+            "Percent, one to one. False accepts are averaged over ordered pairs of people.",
             ["condition", "false accepts", "false rejects", "worst pair", "worst served"],
-            [_shipped_row(outcome, outcome.trials(system)) for outcome in outcomes],
+            [_shipped_row(result, result.trials(system)) for result in results],
         )
         for system, engine in ENGINES.items()
     ]
 
 
-def causes(outcomes: Sequence[Outcome]) -> Finding:
+def causes(results: Sequence[ConditionResult]) -> ResultTable:
     rows: list[list[Cell]] = [
         [
-            outcome.condition,
-            len(outcome.attempts),
-            *(sum(each.reason in cause for each in outcome.attempts) for cause in _CAUSES.values()),
-            _past_the_echo(outcome),
+            result.condition,
+            len(result.attempts),
+            *(sum(each.reason in cause for each in result.attempts) for cause in _CAUSES.values()),
+            _without_ranging_failures(result),
         ]
-        for outcome in outcomes
+        for result in results
     ]
-    return Finding(
+    return ResultTable(
         "Why true attempts were refused",
-        "Counts for the neural engine, by the first step that failed. Each attempt has one echo "
-        "reading. The last column is Softer's rate, per cent, without the attempts that it lost.",
+        "Counts for the neural engine, by the first step that failed. Each attempt is ranged once. "
+        "The last column is Softer's equal error rate, in percent, excluding ranging failures.",
         ["condition", "attempts", *_CAUSES, "EER past the echo"],
         rows,
     )
 
 
-def rosters(outcomes: Sequence[Outcome]) -> Finding:
+def rosters(results: Sequence[ConditionResult]) -> ResultTable:
     rows: list[list[Cell]] = []
-    for outcome in outcomes:
-        speakers = np.array([attempt.speaker for attempt in outcome.attempts])
-        for system, size in outcome.attempts[0].rosters:
-            stranger, member = np.array([a.rosters[system, size] for a in outcome.attempts]).T
+    for result in results:
+        speakers = np.array([attempt.speaker for attempt in result.attempts])
+        for system, size in result.attempts[0].rosters:
+            stranger, member = np.array([a.rosters[system, size] for a in result.attempts]).T
             if np.isfinite(stranger).all():
                 rates = share(stranger, speakers), share(1 - member, speakers)
-                rows.append([outcome.condition, ENGINES[system], size, len(speakers), *rates])
-    return Finding(
+                rows.append([result.condition, ENGINES[system], size, len(speakers), *rates])
+    return ResultTable(
         "Rosters",
-        "Per cent of attempts when no trigger names the person, averaged over every roster of "
+        "Percent of attempts when no trigger names the person, averaged over every roster of "
         "that size that the corpus allows.",
         ["condition", "engine", "people", "attempts", "stranger admitted", "member refused"],
         rows,
     )
 
 
-def _past_the_echo(outcome: Outcome) -> Rate | None:
-    ranged = [each for each in outcome.attempts if each.reason is not Reason.NO_FACE]
-    if len(ranged) in (0, len(outcome.attempts)):
+def _without_ranging_failures(result: ConditionResult) -> Rate | None:
+    ranged = [each for each in result.attempts if each.reason is not Reason.NO_FACE]
+    if len(ranged) in (0, len(result.attempts)):
         return None
-    return equal_error_rate(replace(outcome, attempts=ranged).trials(System.SOFTER))
+    return equal_error_rate(replace(result, attempts=ranged).trials(System.SOFTER))
 
 
-def _shipped_row(outcome: Outcome, trials: Trials) -> list[Cell]:
-    rates, names = trials.pair_accept_rates(), outcome.names
+def _shipped_row(result: ConditionResult, trials: Trials) -> list[Cell]:
+    rates, names = trials.pair_accept_rates(), result.names
     served = rates.diagonal().copy()
     np.fill_diagonal(rates, 0)
     impostor, victim = divmod(int(np.nanargmax(rates)), len(names))
@@ -141,7 +143,7 @@ def _shipped_row(outcome: Outcome, trials: Trials) -> list[Cell]:
 
     pair = f"{count(impostor, rates[impostor, victim])} {names[impostor]} as {names[victim]}"
     return [
-        outcome.condition,
+        result.condition,
         false_accept_rate(trials),
         false_reject_rate(trials),
         pair if rates[impostor, victim] else None,

@@ -1,4 +1,4 @@
-"""What each speaker of a corpus says, to enrol and to get in. No clip serves for both."""
+"""What each speaker of a corpus says, to enroll and to get in. No clip serves for both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from softer_tools.voices.clips import joined
 
 ANSWERS = 300  # from a corpus of digits, shared among its speakers
 FEWEST_ANSWERS = 10  # from each of them
-_ENROLMENT_TAKES = "".join(SCRIPT).count("0")  # the door's script asks for each digit this often
+_ENROLLMENT_TAKES = "".join(SCRIPT).count("0")  # the door's script asks for each digit this often
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def attempt_utterances(run: Run, speaker: Speaker, most: int | None = None) -> l
 def _split(speaker: Speaker, digit: str) -> tuple[Sequence[Path], Sequence[Path]]:
     """A third of the takes, or at least one, are held out."""
     takes = speaker.takes_of(digit)
-    enrolled = min(_ENROLMENT_TAKES, len(takes) - max(1, len(takes) // 3))
+    enrolled = min(_ENROLLMENT_TAKES, len(takes) - max(1, len(takes) // 3))
     return takes[:enrolled], takes[enrolled:]
 
 

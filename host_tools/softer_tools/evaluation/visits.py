@@ -1,4 +1,4 @@
-"""Speakers enrol at a simulated door and come back to it, under one condition at a time."""
+"""Speakers enroll at a simulated door and come back to it, under one condition at a time."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,9 +16,14 @@ from softer.reasons import Reason
 from softer.sound import SPEECH_RATE_HZ, Sound
 from softer.sound_files import read_sound
 from softer_tools.evaluation.corpus import Speaker
-from softer_tools.evaluation.panel import Attempt, Panel, Person, refused
 from softer_tools.evaluation.run import Run
-from softer_tools.evaluation.tables import Outcome
+from softer_tools.evaluation.systems import (
+    EnrolledSpeaker,
+    ScoredAttempt,
+    SystemComparison,
+    refused,
+)
+from softer_tools.evaluation.tables import ConditionResult
 from softer_tools.evaluation.utterances import (
     Utterance,
     attempt_utterances,
@@ -32,12 +37,13 @@ from softer_tools.simulation.scene import draw_pose, talker
 from softer_tools.simulation.site import Site
 from softer_tools.simulation.transducers import WIDEST_MISMATCH_DB
 
-ENROLMENT_TRIES = 3  # of each take: guided enrolment asks again
+ENROLLMENT_TRIES = 3  # of each take: guided enrollment asks again
 SNR_DB = 10.0
+_ENROLLMENT_SEED = "enrolment"  # hashed into a seed: any other spelling changes every figure
 
 
 @dataclass(frozen=True)
-class Size:
+class SampleSize:
     """How much of the corpus a condition uses; `None` is all."""
 
     speakers: int | None = None
@@ -45,7 +51,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Setting:
+class DoorSetup:
     """A door, and where people stand at it."""
 
     rig: Rig = DEFAULT_RIG
@@ -73,9 +79,9 @@ class Setting:
 class Condition:
     group: str
     name: str
-    size: Size
-    enrolled: Setting = Setting()
-    tested: Setting = Setting()
+    size: SampleSize
+    enrolled: DoorSetup = DoorSetup()
+    tested: DoorSetup = DoorSetup()
     change: Callable[[Sound, np.random.Generator], Sound] | None = None  # to the voice, when tested
     reconstructed: bool = True
     roster_sizes: tuple[int, ...] = ()
@@ -88,9 +94,9 @@ def selected(run: Run, conditions: Sequence[Condition]) -> list[Condition]:
     return [each for each in conditions if not run.only or each.group in run.only]
 
 
-def measure(run: Run, conditions: Sequence[Condition]) -> list[Outcome]:
-    enrolled: dict[Setting, list[Person]] = {}
-    outcomes = []
+def measure(run: Run, conditions: Sequence[Condition]) -> list[ConditionResult]:
+    enrolled: dict[DoorSetup, list[EnrolledSpeaker]] = {}
+    results = []
     for condition in conditions:
         speakers = run.corpus.speakers[: condition.size.speakers]
         people = enrolled.setdefault(condition.enrolled, [])
@@ -102,36 +108,38 @@ def measure(run: Run, conditions: Sequence[Condition]) -> list[Outcome]:
         )
         attempts = run.map(condition.name, work, range(len(speakers)))
         names = [speaker.name for speaker in speakers]
-        outcomes.append(Outcome(condition.name, names, [a for each in attempts for a in each]))
-    return outcomes
+        results.append(
+            ConditionResult(condition.name, names, [a for each in attempts for a in each])
+        )
+    return results
 
 
-def enrolment_speeches(run: Run, setting: Setting, speaker: Speaker) -> list[Speech]:
-    bench, speeches = setting.bench(run.seed), []
+def enrollment_speeches(run: Run, setup: DoorSetup, speaker: Speaker) -> list[Speech]:
+    bench, speeches = setup.bench(run.seed), []
     for index, utterance in enumerate(enrolment_utterances(run, speaker)):
-        rng = run.rng("enrolment", speaker.name, index)
-        for _ in range(ENROLMENT_TRIES):
+        rng = run.rng(_ENROLLMENT_SEED, speaker.name, index)
+        for _ in range(ENROLLMENT_TRIES):
             with suppress(BadAudio):
-                take = setting.take(bench, utterance, rng)
+                take = setup.take(bench, utterance, rng)
                 speeches.append(screen(replace(take, digits=utterance.digits)))
                 break
     if not speeches:
-        raise BadInput(f"{speaker.name}: no clip holds enough speech to enrol; leave them out")
+        raise BadInput(f"{speaker.name}: no clip holds enough speech to enroll; leave them out")
     return speeches
 
 
-def _enroll(run: Run, setting: Setting, speaker: Speaker) -> Person:
-    panel = Panel(run, setting.bench(run.seed).bank)
-    return panel.enroll(enrolment_speeches(run, setting, speaker))
+def _enroll(run: Run, setup: DoorSetup, speaker: Speaker) -> EnrolledSpeaker:
+    comparison = SystemComparison(run, setup.bench(run.seed).bank)
+    return comparison.enroll(enrollment_speeches(run, setup, speaker))
 
 
 def _attempts(
-    run: Run, condition: Condition, people: Sequence[Person], speaker: int
-) -> list[Attempt]:
+    run: Run, condition: Condition, people: Sequence[EnrolledSpeaker], speaker: int
+) -> list[ScoredAttempt]:
     """The same speaker and clip draw the same pose in every condition, so rows can be compared."""
     who, sizes = run.corpus.speakers[speaker], condition.roster_sizes
     bench = condition.tested.bench(run.seed)
-    panel, attempts = Panel(run, bench.bank), []
+    comparison, attempts = SystemComparison(run, bench.bank), []
     for index, utterance in enumerate(attempt_utterances(run, who, condition.size.attempts)):
         if condition.change:
             voice = condition.change(utterance.voice, run.rng("voice", who.name, index))
@@ -140,7 +148,9 @@ def _attempts(
             take = condition.tested.take(bench, utterance, run.rng("attempt", who.name, index))
             if not condition.reconstructed:
                 take = replace(take, distance_m=condition.enrolled.distance_m or take.distance_m)
-            attempts.append(panel.attempt(screen(take), speaker, people, utterance.digits, sizes))
+            attempts.append(
+                comparison.attempt(screen(take), speaker, people, utterance.digits, sizes)
+            )
         except BadAudio as error:
             reason = Reason.NO_FACE if isinstance(error, NoFace) else Reason.BAD_AUDIO
             attempts.append(refused(speaker, len(people), reason, sizes))

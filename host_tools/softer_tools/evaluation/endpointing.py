@@ -1,4 +1,4 @@
-"""An answer as the door hears it: block by block, and only until its listener stops."""
+"""An answer as the door records it: block by block, and only until the endpoint."""
 
 from dataclasses import dataclass
 
@@ -21,25 +21,25 @@ _DIED_AWAY_DB = -30.0  # below its own peak, where a word is taken to end
 
 
 @dataclass(frozen=True, eq=False)
-class Hearing:
+class EndpointedAnswer:
     speech: Speech
-    waited_s: float  # from the end of the last word until the listener stopped
+    waited_s: float  # from the end of the last word until the endpoint
 
 
-def hear(
+def endpoint_answer(
     bench: Bench,
     voice: Sound,
     template: DigitTemplate,
     rng: np.random.Generator,
     scene: Scene | None = None,
-) -> Hearing | None:
+) -> EndpointedAnswer | None:
     """None if the door finds no face or no usable answer."""
     dry = voice.resampled(SPEECH_RATE_HZ).samples[0]
     followed = np.pad(dry, (0, round(FIRST_WORD_S * SPEECH_RATE_HZ)))
     try:
         take = bench.take(Sound(followed[np.newaxis], SPEECH_RATE_HZ), rng, scene)
         sound, ambient = (s.resampled(DOOR_RATE_HZ) for s in (take.sound, take.ambient) if s)
-        # The listener needs to know that there is a challenge, and not which.
+        # The endpointer needs to know that there is a challenge, and not which.
         listener = Listener(ambient.samples, SCRIPT[0], [template])
         block = round(BLOCK_S * DOOR_RATE_HZ)
         heard, fed = Heard.MORE, 0
@@ -52,7 +52,9 @@ def hear(
         return None
     if heard is not Heard.DONE:
         return None
-    return Hearing(speech, fed / DOOR_RATE_HZ - MARGIN_S - _last_word_end(dry) / SPEECH_RATE_HZ)
+    return EndpointedAnswer(
+        speech, fed / DOOR_RATE_HZ - MARGIN_S - _last_word_end(dry) / SPEECH_RATE_HZ
+    )
 
 
 def words_of(dry: Samples) -> list[Samples]:

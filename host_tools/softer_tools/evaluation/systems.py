@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softer.acoustics.bank import Bank
 from softer.errors import BadInput
@@ -18,7 +19,6 @@ from softer.identity.verifier import Evidence, Verifier
 from softer.identity.voice.space import unit
 from softer.identity.voice.template import Vectors
 from softer.reasons import Reason
-from softer_tools.evaluation.rates import Floats
 from softer_tools.evaluation.run import Run
 
 
@@ -34,30 +34,30 @@ ENGINES = {System.SOFTER: "neural", System.SUPERVECTOR: "supervector"}
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
-    templates: dict[System, Template]  # lacks an engine that refused the enrolment
+class EnrolledSpeaker:
+    templates: dict[System, Template]  # lacks an engine that refused the enrollment
     field: sound_field.FieldTemplate
     mean_embedding: Vectors
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class ScoredAttempt:
     speaker: int
-    scores: dict[System, Floats]  # against each person, one to one
+    scores: dict[System, NDArray[np.float64]]  # against each person, one to one
     reason: Reason  # Softer's answer when the speaker claims to be who they are
     probe: sound_field.FieldProbe | None = None
     # By engine and roster size: the chance of getting in as a stranger, and as a member.
     rosters: dict[tuple[System, int], tuple[float, float]] = field(default_factory=dict)
 
 
-class Panel:
+class SystemComparison:
     def __init__(self, run: Run, bank: Bank) -> None:
         self._verifiers = {
             system: Verifier(run.engine(name), bank) for system, name in ENGINES.items()
         }
         self._softer = self._verifiers[System.SOFTER]
 
-    def enroll(self, speeches: Sequence[Speech]) -> Person:
+    def enroll(self, speeches: Sequence[Speech]) -> EnrolledSpeaker:
         evidence = [self._softer.measure(speech) for speech in speeches]
         field_template = sound_field.enroll([each.field for each in evidence])
         digit_template = digits.enroll(speeches, None)
@@ -69,16 +69,16 @@ class Panel:
                 continue  # this person is then turned away every time, and so counted
             templates[system] = Template(voice, field_template, digit_template)
         mean = unit(np.mean([unit(each.voice.embedding) for each in evidence], axis=0))
-        return Person(templates, field_template, mean)
+        return EnrolledSpeaker(templates, field_template, mean)
 
     def attempt(
         self,
         speech: Speech,
         speaker: int,
-        people: Sequence[Person],
+        people: Sequence[EnrolledSpeaker],
         challenge: str | None = None,
         roster_sizes: Sequence[int] = (),
-    ) -> Attempt:
+    ) -> ScoredAttempt:
         neural = self._softer.measure(speech)
         likelihoods = [sound_field.likelihood(neural.field, each.field) for each in people]
         cosines = [each.mean_embedding @ unit(neural.voice.embedding) for each in people]
@@ -91,8 +91,8 @@ class Panel:
             templates = {
                 i: p.templates[system] for i, p in enumerate(people) if system in p.templates
             }
-            hearing = Hearing(verifier, evidence, templates, challenge)
-            scores[system] = hearing.margins(len(people), 1)
+            scorer = RosterScorer(verifier, evidence, templates, challenge)
+            scores[system] = scorer.margins(len(people), 1)
             # The voice margin orders the trials. The other checks can veto a true trial, or a
             # false one that the voice would admit; the rest are refused already.
             for person in {speaker, *np.flatnonzero(scores[system] >= 0)} & templates.keys():
@@ -103,27 +103,29 @@ class Panel:
                 if person == speaker and system is System.SOFTER:
                     reason = decision.reason
             for size in roster_sizes:
-                rosters[system, size] = hearing.roster_chances(speaker, len(people), size)
-        return Attempt(speaker, scores, reason, neural.field, rosters)
+                rosters[system, size] = scorer.roster_chances(speaker, len(people), size)
+        return ScoredAttempt(speaker, scores, reason, neural.field, rosters)
 
 
-def refused(speaker: int, people: int, reason: Reason, roster_sizes: Sequence[int] = ()) -> Attempt:
+def refused(
+    speaker: int, people: int, reason: Reason, roster_sizes: Sequence[int] = ()
+) -> ScoredAttempt:
     """An attempt that never reached the checks is a refusal by all four systems."""
     scores = {system: np.full(people, -np.inf) for system in System}
     rosters = {(system, size): (0.0, 0.0) for system in ENGINES for size in roster_sizes}
-    return Attempt(speaker, scores, reason, None, rosters)
+    return ScoredAttempt(speaker, scores, reason, None, rosters)
 
 
 @dataclass(frozen=True, eq=False)
-class Hearing:
-    """One attempt before one engine."""
+class RosterScorer:
+    """One attempt against everyone whom one engine enrolled."""
 
     verifier: Verifier
     evidence: Evidence
     templates: dict[int, Template]
     challenge: str | None
 
-    def margins(self, people: int, roster_size: int) -> Floats:
+    def margins(self, people: int, roster_size: int) -> NDArray[np.float64]:
         margins = np.full(people, -np.inf)
         if self.templates:
             voices = [template.voice for template in self.templates.values()]

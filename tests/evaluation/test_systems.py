@@ -9,7 +9,7 @@ import pytest
 from softer.identity import field
 from softer.identity.template import Template
 from softer.identity.verifier import Evidence, Verifier
-from softer_tools.evaluation.panel import Hearing
+from softer_tools.evaluation.systems import RosterScorer
 
 PEOPLE = 8
 
@@ -40,5 +40,5 @@ def test_roster_chances_are_the_mean_over_every_roster(monkeypatch, seed, size):
     others = range(1, PEOPLE)
     stranger = np.mean([admitted(roster) is not None for roster in combinations(others, size)])
     member = np.mean([admitted((0, *rest)) == "0" for rest in combinations(others, size - 1)])
-    chances = Hearing(verifier, evidence, templates, None).roster_chances(0, PEOPLE, size)
+    chances = RosterScorer(verifier, evidence, templates, None).roster_chances(0, PEOPLE, size)
     assert chances == pytest.approx((stranger, member))

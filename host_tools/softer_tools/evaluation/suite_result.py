@@ -12,7 +12,7 @@ Cell = str | int | float | Rate | None
 
 
 @dataclass(frozen=True)
-class Finding:
+class ResultTable:
     """One table, with the words and the figures that go with it."""
 
     title: str
@@ -27,9 +27,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Findings:
+class SuiteResult:
     summary: Sequence[str]  # the first line says what was real and what was simulated
-    parts: Sequence[Finding]
+    parts: Sequence[ResultTable]
 
     def tables(self) -> Mapping[str, Sequence[Mapping[str, Cell]]]:
         """For JSON: each table by its title, and each of its rows by the headings."""
