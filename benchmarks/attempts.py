@@ -151,7 +151,7 @@ def _attempts(household, sherpa, stock, count, pause_s, people) -> list[Timing]:
             )
 
         # The first warms every cache, on both sides.
-        return [attempt(name) for name in islice(cycle(household.words), count + 1)][1:]
+        return [attempt(name) for name in islice(cycle(household.speakers), count + 1)][1:]
 
 
 def _cpu_s(work: Callable[[], object]) -> float:
@@ -167,7 +167,7 @@ def _cpu_s(work: Callable[[], object]) -> float:
 def _decision_s(household: Household, people: int) -> float:
     roster = {name: unpack(Template, each) for name, each in household.roster(people).items()}
     times_s = []
-    for name in islice(cycle(household.words), 20):
+    for name in islice(cycle(household.speakers), 20):
         take = household.bench.take(household.say(name, "38150"), household.rng)
         began_s = time.perf_counter()
         household.verifier.verify(take, roster, "38150")

@@ -36,7 +36,7 @@ def measure(household: Household):
 
 
 def _commands(household: Household, folder: Path, scale: int) -> dict[str, list]:
-    name = next(iter(household.words))
+    name = next(iter(household.speakers))
     _fill(household, folder / "state", name, scale)
     files = [_record(household, name, folder / f"take{n}.wav") for n in range(USUAL_FILES * scale)]
     (folder / "phrase").write_text("a passphrase for timing")

@@ -77,7 +77,7 @@ def _measure(household, door, softerd):
 
 def _visits(household, door, softerd) -> str:
     before = len(softerd.ask(_RESULTS).events)
-    for name in islice(cycle(household.words), VISITS):
+    for name in islice(cycle(household.speakers), VISITS):
 
         def reply(digits, name=name):
             return household.say(name, digits)

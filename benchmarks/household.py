@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
 
 from softer.door.people import Person
-from softer.identity.digits.script import SCRIPT
+from softer.identity.digits.script import DIGITS, SCRIPT
 from softer.identity.verifier import Verifier
 from softer.identity.voice.engines import load_engine
 from softer.records import pack
 from softer.sound import SPEECH_RATE_HZ, Sound
 from softer.store.store import Store
-from softer_tools.evaluation.corpus import read_corpus, read_voice
+from softer_tools.evaluation.corpus import Speaker, read_corpus, read_voice
+from softer_tools.evaluation.utterances import answer_takes, script_takes
 from softer_tools.simulation.bench import Bench
 from softer_tools.voices import clips
 
@@ -25,7 +25,7 @@ SLOW_PAUSE_S = (0.6, 1.0)
 
 
 class Household:
-    """`words[name](digit)` lists a person's takes: the first five enroll, and the rest answer."""
+    """Five speakers from a corpus of digits or, without one, the two synthetic voices."""
 
     def __init__(self, model: Path, digits: Path | None, attempts: int) -> None:
         self.model = model
@@ -36,27 +36,15 @@ class Household:
         self.verifier = Verifier(load_engine("neural", model), self.bank)
         if digits is None:
             self.description = "Synthetic digits"
-            self.words = {voice: partial(_synthetic, voice) for voice in clips.PEOPLE}
+            speakers = map(_synthetic, clips.PEOPLE)
         else:
             self.description = f"Real digits from {digits.name}"
             speakers = read_corpus(digits).speakers[:USUAL_PEOPLE]
-            self.words = {each.name: partial(_recorded, each.takes_of) for each in speakers}
-        self.templates = {name: pack(self._enroll(name)) for name in self.words}
+        self.speakers = {speaker.name: speaker for speaker in speakers}
+        self.templates = {name: pack(self._enroll(each)) for name, each in self.speakers.items()}
 
-    def say(
-        self,
-        name: str,
-        digits: str,
-        pause_s: tuple[float, float] = USUAL_PAUSE_S,
-        enrolling: bool = False,
-    ) -> Sound:
-        words = []
-        for digit in digits:
-            takes = self.words[name](digit)
-            enrolled = min(5, len(takes) - 1)
-            takes = takes[:enrolled] if enrolling else takes[enrolled:]
-            words.append(takes[self.rng.integers(len(takes))])
-        return Sound(clips.joined(words, self.rng, pause_s)[None], SPEECH_RATE_HZ)
+    def say(self, name: str, digits: str, pause_s: tuple[float, float] = USUAL_PAUSE_S) -> Sound:
+        return self._joined(answer_takes(self.speakers[name], digits, self.rng), pause_s)
 
     def roster(self, people: int) -> dict[str, bytes]:
         """Beyond the real people, copies of them: a copy costs as much to score as a stranger."""
@@ -69,16 +57,16 @@ class Household:
             for name, template in self.roster(people).items():
                 store.put_person(Person(name, "neural", True, datetime.now(UTC)), template)
 
-    def _enroll(self, name: str):
-        voices = {digits: self.say(name, digits, enrolling=True) for digits in SCRIPT}
-        takes = [self.bench.take(voices[digits], self.rng, digits=digits) for digits in SCRIPT]
+    def _enroll(self, speaker: Speaker):
+        voices = {line: self._joined(script_takes(speaker, line), USUAL_PAUSE_S) for line in SCRIPT}
+        takes = [self.bench.take(voices[line], self.rng, digits=line) for line in SCRIPT]
         return self.verifier.enroll(takes)
 
+    def _joined(self, takes: list[Path], pause_s: tuple[float, float]) -> Sound:
+        words = [read_voice(take) for take in takes]
+        return Sound(clips.joined(words, self.rng, pause_s)[None], SPEECH_RATE_HZ)
 
-def _synthetic(voice, digit):
-    takes = (*clips.ENROLMENT_TAKES, *clips.ANSWER_TAKES)
-    return [clips.clip(voice, digit, take) for take in takes]
 
-
-def _recorded(takes_of, digit):
-    return [read_voice(path) for path in takes_of(digit)]
+def _synthetic(voice: str) -> Speaker:
+    takes = product(DIGITS, (*clips.ENROLMENT_TAKES, *clips.ANSWER_TAKES))
+    return Speaker(voice, tuple(clips.clip_path(voice, digit, take) for digit, take in takes))

@@ -26,28 +26,36 @@ class Utterance:
 def enrolment_utterances(run: Run, speaker: Speaker) -> list[Utterance]:
     """The first clips or, in a corpus of digits, the door's own script from the first takes."""
     if not run.corpus.of_digits:
-        return [_spoken([clip], run.rng()) for clip in speaker.enrolment_clips]
-    takes = {digit: _split(speaker, digit)[0] for digit in DIGITS}
-    utterances = []
-    for line, digits in enumerate(SCRIPT):
-        said = "".join(SCRIPT[:line])
-        clips = [takes[digit][said.count(digit) % len(takes[digit])] for digit in digits]
-        utterances.append(_spoken(clips, run.rng("script", speaker.name, line), digits))
-    return utterances
+        return [_whole(clip) for clip in speaker.enrolment_clips]
+    return [
+        _joined(script_takes(speaker, digits), run.rng("script", speaker.name, line), digits)
+        for line, digits in enumerate(SCRIPT)
+    ]
 
 
 def attempt_utterances(run: Run, speaker: Speaker, most: int | None = None) -> list[Utterance]:
     """The other clips or, in a corpus of digits, random answers made of the other takes."""
     if not run.corpus.of_digits:
-        return [_spoken([clip], run.rng()) for clip in speaker.test_clips[:most]]
-    takes = {digit: _split(speaker, digit)[1] for digit in DIGITS}
+        return [_whole(clip) for clip in speaker.test_clips[:most]]
     utterances = []
     for answer in range(most or max(ANSWERS // len(run.corpus.speakers), FEWEST_ANSWERS)):
         rng = run.rng("answer", speaker.name, answer)
         digits = "".join(rng.choice(list(DIGITS), CHALLENGE_LENGTH))
-        clips = [takes[digit][int(rng.integers(len(takes[digit])))] for digit in digits]
-        utterances.append(_spoken(clips, rng, digits))
+        utterances.append(_joined(answer_takes(speaker, digits, rng), rng, digits))
     return utterances
+
+
+def script_takes(speaker: Speaker, line: str) -> list[Path]:
+    """For a line of the script. A take comes again only when the speaker has no other left."""
+    said = "".join(SCRIPT[: SCRIPT.index(line)])
+    takes = {digit: _split(speaker, digit)[0] for digit in line}
+    return [takes[digit][said.count(digit) % len(takes[digit])] for digit in line]
+
+
+def answer_takes(speaker: Speaker, digits: str, rng: np.random.Generator) -> list[Path]:
+    """For any digits, drawn from the takes that the script does not use."""
+    takes = {digit: _split(speaker, digit)[1] for digit in digits}
+    return [takes[digit][int(rng.integers(len(takes[digit])))] for digit in digits]
 
 
 def _split(speaker: Speaker, digit: str) -> tuple[Sequence[Path], Sequence[Path]]:
@@ -57,8 +65,10 @@ def _split(speaker: Speaker, digit: str) -> tuple[Sequence[Path], Sequence[Path]
     return takes[:enrolled], takes[enrolled:]
 
 
-def _spoken(
-    clips: Sequence[Path], rng: np.random.Generator, digits: str | None = None
-) -> Utterance:
+def _whole(clip: Path) -> Utterance:
+    return Utterance(Sound(read_voice(clip)[None], SPEECH_RATE_HZ))
+
+
+def _joined(clips: Sequence[Path], rng: np.random.Generator, digits: str) -> Utterance:
     voice = joined([read_voice(clip) for clip in clips], rng)
     return Utterance(Sound(voice[None], SPEECH_RATE_HZ), digits)
