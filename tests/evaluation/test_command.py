@@ -69,6 +69,10 @@ def test_the_field_suite_refuses_far_sources_and_not_true_attempts(evaluate, phr
         (["door", "--noise", "nowhere"], "not a folder"),
         (["door", "--report", "nowhere/page.html"], "cannot write"),
         (["field", "--only", "hat"], "no rig is called"),
+        (["household"], "--corpus has 2 speakers, and needs 6"),
+        (["household", "--only", "plain"], "choose from neural, supervector"),
+        (["household", "--children", "corpus"], "share a speaker"),
+        (["door", "--children", "corpus"], "is for the household suite"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(evaluate, phrases, tmp_path, words, message):

@@ -16,6 +16,7 @@ from softer_tools.commands.common import AsJson, print_json, print_table
 class Suite(StrEnum):
     """Each is a module of `softer_tools.evaluation` with a function `evaluate(run)`."""
 
+    HOUSEHOLD = "household"
     PAPER = "paper"
     DOOR = "door"
     CHALLENGE = "challenge"
@@ -44,6 +45,10 @@ def evaluate(
         Path | None,
         typer.Option(metavar="DIR", help="Measured rooms. [default: rooms, by the corpus]"),
     ] = None,
+    children: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For household: a corpus of children, two to a home."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Draws other poses, doors and answers.")] = 0,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use. [default: all]")] = None,
     as_json: AsJson = False,
@@ -58,6 +63,8 @@ def evaluate(
     report = report or Path(f"softer-{suite}.html")
     if report.suffix != ".html" or report.is_dir() or not report.parent.is_dir():
         raise BadInput(f"cannot write {report}; name an .html file in a folder that exists")
+    if children and suite is not Suite.HOUSEHOLD:
+        raise BadInput("--children is for the household suite; give them as --corpus here")
     run = Run(
         read_corpus(corpus),
         cache=cached_model_path().with_name("evaluation"),
@@ -67,6 +74,7 @@ def evaluate(
         only=tuple(only or ()),
         noise=_folder(noise, "noise", corpus),
         rooms=_folder(rooms, "rooms", corpus),
+        children=read_corpus(children) if children else None,
     )
     measured = import_module(f"softer_tools.evaluation.{suite}").evaluate(run)
     result = {

@@ -46,7 +46,7 @@ def noises(run: Run, size: SampleSize) -> list[Condition]:
     ]
 
 
-def summary(run: Run) -> list[str]:
+def summary(run: Run, *, with_noise: bool = True) -> list[str]:
     corpus = run.corpus
     lines = [
         f"Recorded speech ({corpus.name}, {len(corpus.speakers)} speakers), simulated door. "
@@ -54,7 +54,7 @@ def summary(run: Run) -> list[str]:
     ]
     if corpus.left_out:
         lines.append(f"Left out for too few recordings: {', '.join(corpus.left_out)}.")
-    if run.noise is None:
+    if with_noise and run.noise is None:
         lines.append("No noise conditions: give a folder of recordings with --noise.")
     if run.quick:
         lines.append("A quick run, on too few trials to quote.")

@@ -1,6 +1,7 @@
 """An answer as the door records it: block by block, and only until the endpoint."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from softer.identity.digits.script import SCRIPT
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.listening import FIRST_WORD_S, Heard, Listener
 from softer.identity.screening import check_amount
-from softer.identity.take import Speech
+from softer.identity.take import Speech, Take
 from softer.identity.vad import find_speech
 from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.bench import MARGIN_S, Bench
@@ -33,28 +34,45 @@ def endpoint_answer(
     rng: np.random.Generator,
     scene: Scene | None = None,
 ) -> EndpointedAnswer | None:
-    """None if the door finds no face or no usable answer."""
-    dry = voice.resampled(SPEECH_RATE_HZ).samples[0]
-    followed = np.pad(dry, (0, round(FIRST_WORD_S * SPEECH_RATE_HZ)))
+    """With one person enrolled. None if the door finds no face or no usable answer."""
     try:
-        take = bench.take(Sound(followed[np.newaxis], SPEECH_RATE_HZ), rng, scene)
-        sound, ambient = (s.resampled(DOOR_RATE_HZ) for s in (take.sound, take.ambient) if s)
-        # The endpointer needs to know that there is a challenge, and not which.
-        listener = Listener(ambient.samples, SCRIPT[0], [template])
-        block = round(BLOCK_S * DOOR_RATE_HZ)
-        heard, fed = Heard.MORE, 0
-        while heard is Heard.MORE and fed < sound.frames:
-            heard = listener.feed(sound.samples[:, fed : fed + block])
-            fed += block
-        speech = listener.speech(take.distance_m)
-        check_amount(speech)
+        speech, endpoint_s = endpoint(open_ended_take(bench, voice, rng, scene), [template])
     except BadAudio:
         return None
+    last_word_s = _last_word_end(voice.resampled(SPEECH_RATE_HZ).samples[0]) / SPEECH_RATE_HZ
+    return EndpointedAnswer(speech, endpoint_s - MARGIN_S - last_word_s)
+
+
+def open_ended_take(
+    bench: Bench, voice: Sound, rng: np.random.Generator, scene: Scene | None = None
+) -> Take:
+    """The voice, and then the background for longer than the endpointer will wait."""
+    dry = voice.resampled(SPEECH_RATE_HZ).samples[:1]
+    followed = np.pad(dry, ((0, 0), (0, round(FIRST_WORD_S * SPEECH_RATE_HZ))))
+    take = bench.take(Sound(followed, SPEECH_RATE_HZ), rng, scene)
+    ambient = take.ambient and take.ambient.resampled(DOOR_RATE_HZ)
+    return replace(take, sound=take.sound.resampled(DOOR_RATE_HZ), ambient=ambient)
+
+
+def endpoint(take: Take, templates: Sequence[DigitTemplate]) -> tuple[Speech, float]:
+    """The speech in an open-ended take, and how many seconds in the endpointer stopped.
+
+    `templates` are the roster's; with none, the challenge is off. Raises `BadAudio` if there is no
+    usable answer.
+    """
+    assert take.ambient is not None, "the bench records one"
+    # The endpointer needs to know that there is a challenge, and not which.
+    listener = Listener(take.ambient.samples, SCRIPT[0] if templates else None, templates)
+    block = round(BLOCK_S * DOOR_RATE_HZ)
+    heard, fed = Heard.MORE, 0
+    while heard is Heard.MORE and fed < take.sound.frames:
+        heard = listener.feed(take.sound.samples[:, fed : fed + block])
+        fed += block
     if heard is not Heard.DONE:
-        return None
-    return EndpointedAnswer(
-        speech, fed / DOOR_RATE_HZ - MARGIN_S - _last_word_end(dry) / SPEECH_RATE_HZ
-    )
+        raise BadAudio("the answer never began, or never ended")
+    speech = listener.speech(take.distance_m)
+    check_amount(speech)
+    return speech, fed / DOOR_RATE_HZ
 
 
 def words_of(dry: Samples) -> list[Samples]:

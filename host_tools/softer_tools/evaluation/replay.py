@@ -1,13 +1,13 @@
 """The `replay` suite: what the challenge stops, what it does not, and what it costs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softer.acoustics.rig import RIGS
+from softer.acoustics.rig import RIGS, Rig
 from softer.door.own_voice import played_back
 from softer.door.prompts import Prompts
 from softer.errors import BadInput
@@ -64,16 +64,14 @@ def evaluate(run: Run) -> SuiteResult:
         "synthetic": partial(answers.synthetic_answers, run),
         "recordings": partial(_recordings, attacked),
         "prompts": partial(_prompts, attacked),
-        "splices": partial(_splices, attacked),
+        "splices": partial(splices, attacked, RIGS.values()),
     }
-    if unknown := set(run.only) - groups.keys():
-        raise BadInput(f"no group is called {min(unknown)!r}; choose from {', '.join(groups)}")
     summary = (
         f"Recorded speech ({run.corpus.name}, {len(run.corpus.speakers)} speakers, of whom "
         f"{len(attacked.corpus.speakers)} are attacked), simulated door and loudspeakers. "
         "Intervals are 95 %, bootstrapped over speakers."
     )
-    return SuiteResult([summary], [groups[name]() for name in run.only or groups])
+    return SuiteResult([summary], [groups[name]() for name in run.groups(groups)])
 
 
 def _recordings(run: Run) -> ResultTable:
@@ -97,11 +95,11 @@ def _prompts(run: Run) -> ResultTable:
     )
 
 
-def _splices(run: Run) -> ResultTable:
+def splices(run: Run, rigs: Iterable[Rig]) -> ResultTable:
     rows: list[list[Cell]] = []
-    for name, rig in RIGS.items():
-        speakers = run.map(name, partial(_spliced, run, DoorSetup(rig)), run.corpus.speakers)
-        rows += [[name, *row] for row in _rows(list(_SPLICES), speakers)]
+    for rig in rigs:
+        speakers = run.map(rig.name, partial(_spliced, run, DoorSetup(rig)), run.corpus.speakers)
+        rows += [[rig.name, *row] for row in _rows(list(_SPLICES), speakers)]
     return ResultTable(
         "The right digits, spliced from clean recordings of the right person",
         "Percent that pass each step, with the loudspeaker where a mouth would be. Heard means "

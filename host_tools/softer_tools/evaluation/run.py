@@ -1,7 +1,7 @@
 """What every suite is given: the corpus, the engines, seeded randomness and the cores."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from softer.errors import BadInput
 from softer.identity.voice.engines import VoiceEngine, load_engine
 from softer.model import fetch_model
 from softer_tools.evaluation.corpus import Corpus
@@ -31,6 +32,13 @@ class Run:
     only: tuple[str, ...] = ()  # groups of conditions; all of them if empty
     noise: Path | None = None  # a folder of background recordings
     rooms: Path | None = None  # a folder of measured impulse responses
+    children: Corpus | None = None  # to share households with the corpus's speakers
+
+    def groups(self, known: Collection[str]) -> list[str]:
+        """Those of the `known` groups that were asked for, in the order asked."""
+        if unknown := set(self.only) - set(known):
+            raise BadInput(f"no group is called {min(unknown)!r}; choose from {', '.join(known)}")
+        return list(self.only or known)
 
     def rng(self, *purpose: object) -> np.random.Generator:
         """The same numbers for the same purpose, whatever else is run, on any number of cores."""

@@ -42,6 +42,10 @@ SNR_DB = 10.0
 _ENROLLMENT_SEED = "enrolment"  # hashed into a seed: any other spelling changes every figure
 
 
+class NothingToEnroll(BadInput):
+    """The door refused every take of a speaker's enrollment."""
+
+
 @dataclass(frozen=True)
 class SampleSize:
     """How much of the corpus a condition uses; `None` is all."""
@@ -88,10 +92,8 @@ class Condition:
 
 
 def selected(run: Run, conditions: Sequence[Condition]) -> list[Condition]:
-    groups = dict.fromkeys(condition.group for condition in conditions)
-    if unknown := set(run.only) - groups.keys():
-        raise BadInput(f"no group is called {min(unknown)!r}; choose from {', '.join(groups)}")
-    return [each for each in conditions if not run.only or each.group in run.only]
+    groups = run.groups(dict.fromkeys(condition.group for condition in conditions))
+    return [each for each in conditions if each.group in groups]
 
 
 def measure(run: Run, conditions: Sequence[Condition]) -> list[ConditionResult]:
@@ -124,7 +126,9 @@ def enrollment_speeches(run: Run, setup: DoorSetup, speaker: Speaker) -> list[Sp
                 speeches.append(screen(replace(take, digits=utterance.digits)))
                 break
     if not speeches:
-        raise BadInput(f"{speaker.name}: no clip holds enough speech to enroll; leave them out")
+        raise NothingToEnroll(
+            f"{speaker.name}: no clip holds enough speech to enroll; leave them out"
+        )
     return speeches
 
 
