@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+LOCK := uv pip compile --universal --python-version 3.11 --no-annotate --no-header --quiet
 
 .PHONY: setup demo test test-long test-aarch64 lint bench lock system-packages
 
@@ -29,8 +30,8 @@ bench: .venv-bench/.ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-annotate --no-header --quiet --output-file requirements.lock
+	$(LOCK) pyproject.toml --all-extras --output-file requirements.lock
+	$(LOCK) --group door --constraint requirements.lock --output-file systemd/requirements.lock
 
 system-packages:
 	@.ci/system-packages

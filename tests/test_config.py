@@ -57,6 +57,8 @@ def test_a_file_saved_on_windows_reads_the_same(read):
         ("[gpio]\nstrike = 12\nstrike_active_low = 'no'", "gpio.strike_active_low: .*boolean"),
         ("[gpio]\nstrike = 32", "gpio.strike"),
         ("[gpio]\ncall = 17", "gpio.strike: Field required"),
+        ("[audio]\nmicrophone_gain_db = 31", "audio.microphone_gain_db: at most 30"),
+        ("[audio]\nboard = 'respeaker-v2'\nmicrophone_gain_db = 60", "at most 59.5"),
         ("[audio]\nboard = 'other'", "needs `device`"),
         ("[voice]\nmodel = 'model.onnx'", "voice.model: give the whole path"),
         ("[mqtt]\nhost = 'a'\ndoor = 'b'\nallow = ['unlock']", "needs `username`"),

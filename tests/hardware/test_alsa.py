@@ -1,6 +1,4 @@
 import errno
-import sys
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -8,50 +6,12 @@ import pytest
 from softer.door.ports import LONGEST_LATENCY_S
 from softer.errors import Fault
 from softer.hardware import alsa
-from softer.hardware.alsa import AlsaAudio
 from softer.hardware.card import PERIOD_FRAMES, Card
 from softer.hardware.rate_meter import RateMeter
 from softer.hardware.settings import AudioSettings
 from softer.sound import DOOR_RATE_HZ
-from tests.support.fake_alsa import FakeAlsa
+from tests.support.fake_alsa import SETTLING, echo_of_click, fault_of, running
 from tests.support.mosquitto import wait_until
-
-SETTLING = 50  # periods
-CLICK = np.array([0.5], np.float32)
-
-
-@pytest.fixture
-def card(monkeypatch):
-    fake = FakeAlsa()
-    monkeypatch.setitem(sys.modules, "alsaaudio", fake)
-    monkeypatch.setattr(alsa, "RETRY_S", 0.01)
-    monkeypatch.setattr(alsa, "STALL_S", 60.0)
-    return fake
-
-
-@contextmanager
-def running(card, **settings):
-    with AlsaAudio(Card(AudioSettings(**(settings or {"board": "i2s-pair"})))) as audio:
-        yield audio
-        audio._stopping.set()
-        card.ticks.put(None)
-
-
-def echo_of_click(card, audio):
-    audio.discard()
-    audio.play(CLICK)
-    card.turn(12)
-    heard = audio.read(12 * PERIOD_FRAMES)
-    at = int(heard[0].argmax())
-    return at / DOOR_RATE_HZ, heard[:, at]
-
-
-def fault_of(audio):
-    try:
-        audio.check()
-    except Fault as fault:
-        return str(fault)
-    return ""
 
 
 @pytest.mark.parametrize("sample_format", ["S16_LE", "S32_LE"])
@@ -208,3 +168,38 @@ def test_a_wrong_rate_denies_every_recording(card):
 def test_a_busy_spell_is_not_taken_for_a_wrong_rate():
     meter = metered(lambda now: 30_000 if 15 < now < 19 else 48_000)
     assert meter.rate_hz == pytest.approx(48_000, rel=0.001)
+
+
+def test_a_card_that_another_program_holds_names_it_and_is_taken_up_once_free(
+    card, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("softer.hardware.card.PROC_ASOUND", tmp_path, raising=False)
+    status = tmp_path / "sndrpigooglevoi/pcm0p/sub0/status"
+    status.parent.mkdir(parents=True)
+    status.write_text("state: RUNNING\nowner_pid   : 9999999\n")
+    card.busy = True
+    with running(card) as audio:
+        wait_until(lambda: fault_of(audio))
+        assert "Process 9999999" in fault_of(audio)
+        assert "PipeWire" in fault_of(audio)
+        card.busy = False
+        card.turn(SETTLING)
+        assert echo_of_click(card, audio)[0] == 0.064
+
+
+@pytest.mark.parametrize(
+    ("card_id", "node"),
+    [("wm8960soundcard", "wm8960_mclk"), ("seeed2micvoicec", "clocks/wm8960_mclk")],
+)
+def test_a_v1_under_an_overlay_for_another_clock_is_refused(
+    card, tmp_path, monkeypatch, card_id, node
+):
+    monkeypatch.setattr("softer.hardware.card.DEVICE_TREE", tmp_path, raising=False)
+    (tmp_path / node).mkdir(parents=True)
+    v1, card.card_ids = Card(AudioSettings(board="respeaker-v1")), [card_id]
+    (tmp_path / node / "clock-frequency").write_bytes((12_288_000).to_bytes(4))
+    with pytest.raises(Fault, match=r"12\.288 MHz clock, and this board has 24 MHz.*v1_0"):
+        v1.device()
+    card.card_ids = ["seeed2micvoicec"]
+    (tmp_path / node / "clock-frequency").write_bytes((24_000_000).to_bytes(4))
+    assert v1.device() == "hw:CARD=seeed2micvoicec"

@@ -2,27 +2,53 @@ import time
 
 import pytest
 
+from softer.doctor import checks
+from softer.doctor.findings import Doubt
 from softer.hardware import clock
 from softer.hardware.clock import SystemClock
 
 
-@pytest.mark.parametrize(
-    ("rtc_reads", "trusted"),
-    [(None, False), ("garbage", False), (40, False), (1.77e9, False), (1.8e9 - 5, True)],
-)
-def test_unsynchronised_only_a_real_time_clock_that_agrees_is_trusted(
-    tmp_path, monkeypatch, rtc_reads, trusted
-):
+@pytest.fixture
+def rtcs(tmp_path, monkeypatch):
+    """Give an unsynchronised machine real-time clocks that read as given."""
+    monkeypatch.setattr(clock, "RTC_FOLDER", tmp_path)
     monkeypatch.setattr(clock, "_synchronised", lambda: False)
     monkeypatch.setattr(time, "time", lambda: 1.8e9)
-    if rtc_reads is not None:
-        (tmp_path / "since_epoch").write_text(f"{rtc_reads}".removesuffix(".0"))
-    assert SystemClock(tmp_path).trusted() == trusted
+
+    def fit(*readings):
+        for number, reading in enumerate(readings):
+            (tmp_path / f"rtc{number}").mkdir()
+            (tmp_path / f"rtc{number}/since_epoch").write_text(f"{reading}".removesuffix(".0"))
+
+    return fit
 
 
-def test_a_clock_once_synchronised_stays_trusted_through_an_outage(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("readings", "trusted"),
+    [
+        ((), False),
+        (("garbage",), False),
+        ((40,), False),
+        ((1.77e9,), False),
+        ((1.8e9 - 5,), True),
+        ((40, 1.8e9 - 5), True),
+        ((40, 1.81e9), False),
+    ],
+)
+def test_unsynchronised_only_a_real_time_clock_that_agrees_is_trusted(rtcs, readings, trusted):
+    rtcs(*readings)
+    assert SystemClock().trusted() == trusted
+
+
+def test_a_second_real_time_clock_that_did_not_set_the_time_is_named(rtcs):
+    rtcs(40, 1.81e9)
+    with pytest.raises(Doubt, match=r"rtc1 has kept a date.*softer-install"):
+        checks._clock(SystemClock())
+
+
+def test_a_clock_once_synchronised_stays_trusted_through_an_outage(rtcs, monkeypatch):
     monkeypatch.setattr(clock, "_synchronised", iter([False, True, False]).__next__)
-    system = SystemClock(tmp_path)
+    system = SystemClock()
     assert [system.trusted() for _ in range(3)] == [False, True, True]
 
 

@@ -2,10 +2,18 @@
 
 import errno
 import queue
+from contextlib import contextmanager
 
 import numpy as np
 
-from softer.hardware.card import PERIOD_FRAMES
+from softer.errors import Fault
+from softer.hardware.alsa import AlsaAudio
+from softer.hardware.card import PERIOD_FRAMES, Card
+from softer.hardware.settings import AudioSettings
+from softer.sound import DOOR_RATE_HZ
+
+SETTLING = 50  # periods
+CLICK = np.array([0.5], np.float32)
 
 
 class FakeAlsa:
@@ -29,11 +37,15 @@ class FakeAlsa:
         self.backlog_frames = 0
         self.ticks = queue.Queue()
         self.holding = False
+        self.busy = False  # another program has it open
+        self.on_start = lambda: None  # of the converter
 
     def cards(self):
         return self.card_ids
 
     def PCM(self, direction, **request):
+        if self.busy:
+            raise self.ALSAAudioError(f"Device or resource busy [{request['device']}]")
         self.opened.append((direction, request))
         if direction == self.PCM_PLAYBACK:
             self.in_air = np.zeros(0)
@@ -74,6 +86,8 @@ class _Stream:
             raise result
         if result is not None:
             return result, b""
+        if not self._frame:
+            card.on_start()
         played, card.in_air = card.in_air[:PERIOD_FRAMES], card.in_air[PERIOD_FRAMES:]
         heard = card.room(self._frame) + np.outer(
             [1, 0.5], np.pad(played, (0, PERIOD_FRAMES - len(played)))
@@ -97,3 +111,28 @@ class _Stream:
 
     def close(self):
         pass
+
+
+@contextmanager
+def running(card, **settings):
+    with AlsaAudio(Card(AudioSettings(**(settings or {"board": "i2s-pair"})))) as audio:
+        yield audio
+        audio._stopping.set()
+        card.ticks.put(None)
+
+
+def echo_of_click(card, audio):
+    audio.discard()
+    audio.play(CLICK)
+    card.turn(12)
+    heard = audio.read(12 * PERIOD_FRAMES)
+    at = int(heard[0].argmax())
+    return at / DOOR_RATE_HZ, heard[:, at]
+
+
+def fault_of(audio):
+    try:
+        audio.check()
+    except Fault as fault:
+        return str(fault)
+    return ""

@@ -3,10 +3,13 @@
 import time
 from functools import partial
 
-from softer.doctor.checks import RESTART
+from softer.doctor.checks import REINSTALL
 from softer.doctor.findings import Check, Doubt
 from softer.hardware.alsa import AlsaAudio
+from softer.hardware.mixer import RIVALS
 from softer.hardware.rate_meter import MEASURES_IN_S
+
+_RECENT_S = 3600.0
 
 
 def of_card(audio: AlsaAudio) -> list[Check]:
@@ -14,15 +17,26 @@ def of_card(audio: AlsaAudio) -> list[Check]:
         audio.check_stream()
         return audio.card.device()
 
-    def mixer() -> str:
-        controls = audio.card.check_mixer()
-        return f"{controls} controls are as Softer set them" if controls else "nothing to set"
-
     return [
         Check("card", card, "sudo reboot"),
-        Check("rate", partial(_rate, audio), "sudo softer-install"),
-        Check("mixer", mixer, RESTART),
+        Check("rate", partial(_rate, audio), REINSTALL),
+        Check("mixer", partial(_mixer, audio), REINSTALL),
     ]
+
+
+def _mixer(audio: AlsaAudio) -> str:
+    if not audio.card.controls:
+        return "nothing to set"
+    audio.check_stream()
+    audio.restore_mixer()
+    if audio.mixer_change:
+        at, change = audio.mixer_change
+        if (ago_s := time.monotonic() - at) < _RECENT_S:
+            raise Doubt(
+                f"Another program changed the mixer {ago_s / 60:.0f} min ago, and Softer set it "
+                f"again: {change}. Look for {RIVALS}."
+            )
+    return f"{len(audio.card.controls)} controls are as Softer set them"
 
 
 def _rate(audio: AlsaAudio) -> str:

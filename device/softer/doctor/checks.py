@@ -12,14 +12,14 @@ from softer.door.prompts import Prompts
 from softer.errors import BadInput, Fault
 from softer.hardware import boot_config
 from softer.hardware.card import Card
-from softer.hardware.clock import SystemClock
+from softer.hardware.clock import SystemClock, kept_times
 from softer.hardware.gpio import BACK_ENDS
 from softer.hardware.settings import GpioSettings
+from softer.links import control_group
 from softer.links.mqtt.checkup import check_broker
 from softer.links.mqtt.settings import MqttSettings
 from softer.model import find_model
 
-RESTART = "sudo systemctl restart softer"
 REINSTALL = "sudo softer-install"
 _EDIT = "sudoedit /etc/softer/softer.toml"
 
@@ -63,7 +63,15 @@ def of_surroundings(config: Config, clock: Clock) -> list[Check]:
         Check("clock", partial(_clock, clock), "timedatectl"),
         Check("broker", partial(_broker, config.mqtt)),
         Check("second factor", partial(second_factor, config), _EDIT),
+        Check("voice login", partial(voice_login, Path("/")), REINSTALL),
     ]
+
+
+def voice_login(root: Path) -> str:
+    if not control_group.has_voice_login(root):
+        return "not set up"
+    control_group.check_empty(root)
+    return "only root can link a voice to an account"
 
 
 def second_factor(config: Config) -> str:
@@ -112,12 +120,21 @@ def _model_file(config: Config) -> str:
 
 def _clock(clock: Clock) -> str:
     now = f"{clock.now():%Y-%m-%d %H:%M %Z}"
-    if not clock.trusted():
-        raise Doubt(
-            f"{now}, but nothing vouches for that, so anyone with a time limit is refused. "
-            "Let the Pi reach a time server, or fit a real-time clock."
+    if clock.trusted():
+        return now
+    kept = list(kept_times())
+    if not kept:
+        remedy = "Let the Pi reach a time server, or fit a real-time clock."
+    elif kept[0] == "rtc0":
+        remedy = "The real-time clock has another time. Let the Pi reach a time server."
+    else:
+        remedy = (
+            f"{kept[0]} has kept a date, but Linux takes the time from rtc0 alone. "
+            "`sudo softer-install` turns a Pi 5's own clock off; then reboot."
         )
-    return now
+    raise Doubt(
+        f"{now}, but nothing vouches for that, so anyone with a time limit is refused. {remedy}"
+    )
 
 
 def _broker(mqtt: MqttSettings | None) -> str:

@@ -14,6 +14,7 @@ from softer.sound import DOOR_RATE_HZ, Samples
 
 STALL_S = 5.0
 RETRY_S = 3.0
+MIXER_EVERY_S = 5.0
 _SETTLE_FRAMES = DOOR_RATE_HZ  # the codec pops as it starts, and its DC offset takes time to rest
 _MOST_UNREAD_FRAMES = 10 * DOOR_RATE_HZ
 _MOST_SILENT_FRAMES = 2 * DOOR_RATE_HZ  # a live microphone never gives exact zeros for long
@@ -36,6 +37,10 @@ class AlsaAudio:
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="audio", daemon=True)
+        # Apart, because amixer takes longer than playback is written ahead.
+        self._mixer_thread = threading.Thread(target=self._keep_mixer, name="mixer", daemon=True)
+        self._mixer_fault: str | None = None
+        self.mixer_change: tuple[float, str] | None = None  # the latest that was undone, and when
         self._unplayed = bytearray()
         self._unread = bytearray()
         self._wanted_bytes = 0
@@ -47,6 +52,8 @@ class AlsaAudio:
 
     def __enter__(self) -> Self:
         self._thread.start()
+        if self.card.controls:
+            self._mixer_thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -85,6 +92,24 @@ class AlsaAudio:
         """Raise `Fault` if the card cannot be used at present."""
         self.check_stream()
         self.meter.check()
+        if self._mixer_fault:
+            raise Fault(self._mixer_fault)
+
+    def restore_mixer(self) -> None:
+        """Undo another program's change. The recording that it may have spoiled is dropped."""
+        if change := self.card.mixer.restore():
+            self.mixer_change = time.monotonic(), change
+            _log.warning("Another program changed the mixer, which is set again: %s", change)
+            self._lose(f"Audio was lost: another program changed the mixer ({change}).")
+
+    def _keep_mixer(self) -> None:
+        while not self._stopping.wait(MIXER_EVERY_S):
+            try:
+                self.restore_mixer()
+            except Fault as fault:
+                self._mixer_fault = str(fault)
+            else:
+                self._mixer_fault = None
 
     def check_stream(self) -> None:
         if self._broken:

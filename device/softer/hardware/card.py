@@ -1,21 +1,26 @@
 """One sound card opened in both directions with pyalsaaudio, and moved a period at a time."""
 
 import errno
+import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from softer.errors import Fault
-from softer.hardware import mixer
-from softer.hardware.boards import SampleFormat
+from softer.hardware.boards import Board, SampleFormat
 from softer.hardware.libraries import pi_library
+from softer.hardware.mixer import RIVALS, Mixer
 from softer.hardware.settings import AudioSettings
 from softer.sound import DOOR_RATE_HZ, Samples
 
 PERIOD_FRAMES = 1024  # 21 ms: shorter periods wake the idle daemon too often
 _LONGEST_BUFFER_PERIODS = 64  # 1.4 s, which is all of a Pi's 512 KiB of DMA memory at 32 bits
+DEVICE_TREE = Path("/sys/firmware/devicetree/base")
+PROC_ASOUND = Path("/proc/asound")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ class Card:
         self._format: SampleFormat = (
             board.sample_format if board else settings.sample_format or "S16_LE"
         )
-        self._mixer = board.mixer(settings.microphone_gain_db) if board else {}
+        self.mixer = Mixer()
+        self.controls = board.mixer(settings.microphone_gain_db) if board else {}
         self._integer = np.dtype("<i2" if self._format == "S16_LE" else "<i4")
         self._full_scale = float(np.iinfo(self._integer).max) + 1
         self.frame_bytes = 2 * self._integer.itemsize
@@ -58,27 +64,36 @@ class Card:
         board = self._settings.profile
         if board is None:
             return str(self._settings.device)
+        _check_oscillator(board)
         present = _alsa().cards()
-        for card_id in board.card_ids:
-            if card_id in present:
-                return f"hw:CARD={card_id}"  # the vendor's `default` device resamples
+        if board.card_id in present:
+            return f"hw:CARD={board.card_id}"  # the vendor's `default` device resamples
         raise Fault(
             f"No {self._settings.board} sound card (found: {', '.join(present) or 'none'}). Check "
-            f"that the board is seated and config.txt loads {' or '.join(board.overlays)}."
+            f"that the board is seated and config.txt loads {board.overlay}."
         )
 
-    def check_mixer(self) -> int:
-        """Return how many controls were found to be as set."""
-        mixer.check(self.device(), self._mixer)
-        return len(self._mixer)
-
     def open(self) -> None:
-        mixer.apply(self.device(), self._mixer)
         self._open_playback()
         self._capture = self._open(_alsa().PCM_CAPTURE, _LONGEST_BUFFER_PERIODS)
+        if (board := self._settings.profile) and self.controls:
+            self._start_converter(board)
         self._start_playback()
 
+    def _start_converter(self, board: Board) -> None:
+        """Set the gain only once the converter runs, since its start can undo an earlier one.
+
+        The kernel skips a write of the value that it last wrote, so the start has another gain.
+        """
+        gain_db = self._settings.microphone_gain_db
+        self.mixer.set(self.device(), board.mixer(0 if gain_db >= 1 else 2))
+        self.read()
+        self.mixer.set(self.device(), self.controls)
+        while self._capture.avail() >= PERIOD_FRAMES:  # or it would add to the delay
+            self.read()
+
     def close(self) -> None:
+        self.mixer.release()
         for stream in (self._playback, self._capture):
             _close(stream)
         self._playback = self._capture = None
@@ -135,15 +150,22 @@ class Card:
         self._playback = self._open(_alsa().PCM_PLAYBACK, self._pace.buffer_periods)
 
     def _open(self, direction: int, periods: int) -> Any:
-        stream = _alsa().PCM(
-            direction,
-            device=self.device(),
-            rate=DOOR_RATE_HZ,
-            channels=2,
-            format=getattr(_alsa(), f"PCM_FORMAT_{self._format}"),
-            periodsize=PERIOD_FRAMES,
-            periods=periods,
-        )
+        try:
+            stream = _alsa().PCM(
+                direction,
+                device=self.device(),
+                rate=DOOR_RATE_HZ,
+                channels=2,
+                format=getattr(_alsa(), f"PCM_FORMAT_{self._format}"),
+                periodsize=PERIOD_FRAMES,
+                periods=periods,
+            )
+        except _alsa().ALSAAudioError as error:
+            if os.strerror(errno.EBUSY) not in str(error):  # it carries no error number
+                raise
+            raise Fault(
+                f"{_holder(self.device())} has the sound card open. Look for {RIVALS}."
+            ) from error
         # pyalsaaudio settles silently for the nearest thing that the card can do.
         wanted = {
             "rate": DOOR_RATE_HZ,
@@ -160,6 +182,34 @@ class Card:
                     "Check `board` under [audio], and that no other program has the card open."
                 )
         return stream
+
+
+def _check_oscillator(board: Board) -> None:
+    """Under a wrong overlay the Pi makes the frame clock, so the rate measures true regardless."""
+    if (oscillator := board.oscillator) is None:
+        return
+    for parent in (DEVICE_TREE, DEVICE_TREE / "clocks"):
+        with suppress(OSError):
+            declared_hz = int.from_bytes(
+                (parent / oscillator.node / "clock-frequency").read_bytes()
+            )
+            if declared_hz != oscillator.frequency_hz:
+                raise Fault(
+                    f"The overlay in config.txt declares a {declared_hz / 1e6:g} MHz clock, and "
+                    f"this board has {oscillator.frequency_hz / 1e6:g} MHz, which distorts the "
+                    f"sound. It needs {board.overlay}: run `sudo softer-install`."
+                )
+
+
+def _holder(device: str) -> str:
+    """By number, since the unit hides other users' processes."""
+    card_id = re.search(r"CARD=(\w+)", device)
+    for status in sorted(PROC_ASOUND.glob(f"{card_id[1]}/pcm*/sub*/status")) if card_id else ():
+        with suppress(OSError):
+            owner = re.search(r"owner_pid\s*:\s*(\d+)", status.read_text("ascii"))
+            if owner and not Path(f"/proc/self/task/{owner[1]}").exists():
+                return f"Process {owner[1]} (`ps {owner[1]}` names it)"
+    return "Another program"
 
 
 def _alsa() -> Any:

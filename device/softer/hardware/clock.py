@@ -12,11 +12,11 @@ _TIMEX_BYTES = 512  # more than `struct timex` takes on any architecture
 # A real-time clock that has lost its battery restarts in 1970 or 2000.
 _EARLIEST_TRUE_DATE = datetime(2026, 1, 1, tzinfo=UTC)
 _RTC_AGREES_S = 600  # years of drift in a DS3231
+RTC_FOLDER = Path("/sys/class/rtc")
 
 
 class SystemClock:
-    def __init__(self, rtc: Path = Path("/sys/class/rtc/rtc0")) -> None:
-        self._rtc = rtc
+    def __init__(self) -> None:
         self._was_synchronised = False
 
     def monotonic(self) -> float:
@@ -35,12 +35,17 @@ class SystemClock:
     def _backed(self) -> bool:
         """Whether a real-time clock vouches for the date. Having one is not enough: every Pi 5
         does, with or without a battery."""
+        return any(abs(kept - time.time()) < _RTC_AGREES_S for kept in kept_times().values())
+
+
+def kept_times() -> dict[str, int]:
+    """Each real-time clock that has kept a date. On a Pi 5, a fitted one is the second."""
+    times = {}
+    for rtc in sorted(RTC_FOLDER.glob("rtc*")):
         with suppress(OSError, ValueError):
-            kept = int((self._rtc / "since_epoch").read_text())
-            return (
-                kept > _EARLIEST_TRUE_DATE.timestamp() and abs(kept - time.time()) < _RTC_AGREES_S
-            )
-        return False
+            if (kept := int((rtc / "since_epoch").read_text())) > _EARLIEST_TRUE_DATE.timestamp():
+                times[rtc.name] = kept
+    return times
 
 
 def _synchronised() -> bool:

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from softer.door.strike_inputs import Inputs
 
+ROLES = ("strike", "light", "call", "exit", "contact")
+
 # The firmware or the kernel drives these before Softer starts, by default or after one choice in
 # raspi-config. A line that can open the door is never among them.
 PERIPHERAL_PINS = {

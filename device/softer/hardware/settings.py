@@ -2,12 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
 from softer.door.strike import LONGEST_PULSE_S, StrikeRules
 from softer.hardware.boards import BOARDS, DEFAULT_BOARD, Board, SampleFormat
-from softer.hardware.pins import Pin, Wiring
+from softer.hardware.pins import ROLES, Pin, Wiring
 
 Gpio = Annotated[int, Field(ge=2, le=27, strict=True)]  # 0 and 1 belong to a HAT's EEPROM
 
@@ -20,10 +28,25 @@ class AudioSettings(Table):
     board: Literal["respeaker-v1", "respeaker-v2", "i2s-pair", "other"] = DEFAULT_BOARD
     rig: str = DEFAULT_RIG.name
     near_microphone: Literal["left", "right"] = "left"
-    microphone_gain_db: float = Field(default=18, ge=0, le=30, strict=True)  # the WM8960's range
+    microphone_gain_db: float = Field(default=Board.default_gain_db, ge=0, strict=True)
     speaker_gain_db: float = Field(default=0, ge=-40, le=0, strict=True)
     device: str | None = Field(default=None, min_length=1)
     sample_format: SampleFormat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gain_defaults_to_the_boards(cls, table: object) -> object:
+        if isinstance(table, dict) and isinstance(name := table.get("board"), str):
+            return {"microphone_gain_db": BOARDS.get(name, Board).default_gain_db, **table}
+        return table
+
+    @field_validator("microphone_gain_db")
+    @classmethod
+    def _gain_is_within_the_boards(cls, gain_db: float, others: ValidationInfo) -> float:
+        highest_db = BOARDS.get(others.data.get("board", ""), Board).highest_gain_db
+        if gain_db > highest_db:
+            raise ValueError(f"at most {highest_db:g} on this board")
+        return gain_db
 
     @field_validator("rig")
     @classmethod
@@ -88,7 +111,7 @@ class GpioSettings(Table):
         """The connected pins by their role."""
         return {
             role: Pin(gpio, getattr(self, f"{role}_active_low"))
-            for role in ("strike", "light", "call", "exit", "contact")
+            for role in ROLES
             if (gpio := getattr(self, role)) is not None
         }
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from softer.errors import BadInput
 from softer.hardware.boards import Board
 from softer.hardware.boot_config import BOOT_FOLDER, safety_lines
 from softer.hardware.pins import Pin
@@ -17,19 +18,41 @@ _VENDOR_OVERLAYS = "https://github.com/Seeed-Studio/seeed-linux-dtoverlays"
 Confirm = Callable[[str], bool]
 
 
+def check_overlay(machine: Machine, board: Board) -> None:
+    """Refuse to go on under an overlay that the daemon will refuse, unless it can be replaced."""
+    path = _config_txt(machine)
+    text = path.read_bytes().decode("latin-1") if path.is_file() else ""
+    for name in (name for name in board.wrong_overlays if _loads(text, name)):
+        steps = [] if _has_overlay(machine, board) else [_how_to_build(machine, board)]
+        if _loads(_BLOCK.sub("", text), name):
+            steps.insert(0, "Remove that line.")
+        if steps:
+            raise BadInput(
+                f"{path} loads {name}, which is for another clock than this board's and distorts "
+                f"the sound. It needs {board.overlay}. {' '.join(steps)}\n"
+                "Then run the installer again. Nothing was changed."
+            )
+
+
 def configure(machine: Machine, board: Board | None, strike: Pin | None, confirm: Confirm) -> bool:
     """Load the board's overlay and hold the strike locked. Return whether the file changed."""
-    overlays = machine.path(BOOT_FOLDER) / "overlays"
 
     def edit(others: str) -> list[str]:
+        settings = safety_lines(strike) if strike else []
+        if _loads(others, "i2c-rtc"):
+            # Linux takes the time from the first real-time clock, which is a Pi 5's own.
+            settings += ["[pi5]", "dtparam=rtc=off", "[all]"]
         # An empty `dtoverlay=` ends any overlay above, which would take `dtparam` for its own.
-        lines = ["dtoverlay=", *safety_lines(strike)] if strike else []
-        if board is None or any(_loads(others, name) for name in board.overlays):
+        lines = ["dtoverlay=", *settings] if settings else []
+        if board is None or _loads(others, board.overlay):
             return lines
-        present = [name for name in board.overlays if (overlays / f"{name}.dtbo").is_file()]
-        if board.overlays[0] not in present:
-            _explain_missing(board.overlays[0], overlays, present)
-        return lines + [f"dtoverlay={name}" for name in present[:1]]
+        if _has_overlay(machine, board):
+            return [*lines, f"dtoverlay={board.overlay}"]
+        print(
+            f"The overlay {board.overlay} is not in {_overlays(machine)}, so there will be no "
+            f"sound card. {_how_to_build(machine, board)}\n    sudo softer-install"
+        )
+        return lines
 
     return _rewrite(machine, edit, confirm)
 
@@ -38,20 +61,26 @@ def restore(machine: Machine, confirm: Confirm) -> bool:
     return _rewrite(machine, lambda _: [], confirm)
 
 
-def _explain_missing(name: str, overlays: Path, stand_ins: list[str]) -> None:
-    outcome = (
-        f"{stand_ins[0]} is loaded instead, which is for another board's clock and may not work"
-        if stand_ins
-        else "there will be no sound card"
-    )
-    print(
-        f"The overlay {name} is not in {overlays}, so {outcome}. To build it:",
-        "    sudo apt-get install make device-tree-compiler",
-        f"    git clone --depth 1 {_VENDOR_OVERLAYS} seeed",
-        f"    make -C seeed overlays/rpi/{name}-overlay.dtbo",
-        f"    sudo cp seeed/overlays/rpi/{name}-overlay.dtbo {overlays}/{name}.dtbo",
-        "    sudo softer-install",
-        sep="\n",
+def _config_txt(machine: Machine) -> Path:
+    return machine.path(BOOT_FOLDER) / "config.txt"
+
+
+def _overlays(machine: Machine) -> Path:
+    return machine.path(BOOT_FOLDER) / "overlays"
+
+
+def _has_overlay(machine: Machine, board: Board) -> bool:
+    return (_overlays(machine) / f"{board.overlay}.dtbo").is_file()
+
+
+def _how_to_build(machine: Machine, board: Board) -> str:
+    built = f"overlays/rpi/{board.overlay}-overlay.dtbo"
+    return (
+        "To build the overlay:\n"
+        "    sudo apt-get install make device-tree-compiler\n"
+        f"    git clone --depth 1 {_VENDOR_OVERLAYS} seeed\n"
+        f"    make -C seeed {built}\n"
+        f"    sudo cp seeed/{built} {_overlays(machine)}/{board.overlay}.dtbo"
     )
 
 
@@ -60,7 +89,7 @@ def _loads(text: str, overlay: str) -> bool:
 
 
 def _rewrite(machine: Machine, edit: Callable[[str], list[str]], confirm: Confirm) -> bool:
-    path = machine.path(BOOT_FOLDER) / "config.txt"
+    path = _config_txt(machine)
     if not path.is_file():
         print(f"There is no {path}, so the boot configuration is left alone.")
         return False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from softer.errors import BadInput, SofterError
 from softer.hardware.boards import BOARDS
+from softer.standard_streams import write_utf8
 from softer_tools.installation import steps
 from softer_tools.installation.machine import Machine
 from softer_tools.installation.source import find_source
@@ -22,7 +23,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--board", choices=BOARDS, help="the sound board; needed the first time")
     add("--terminal", action="store_true", help="this machine has no strike")
     add("--dry-run", action="store_true", help="show every change and make none")
-    add("--yes", action="store_true", help="change config.txt without asking")
+    add(
+        "--yes", action="store_true", help="change config.txt and the store's format without asking"
+    )
     add("--uninstall", action="store_true", help="remove the service and the program")
     add("--root", type=Path, default="/", help="try it out in this folder, starting no service")
     return parser
@@ -33,6 +36,7 @@ def _ask(question: str) -> bool:
 
 
 def main() -> int:
+    write_utf8()
     options = _parser().parse_args()
     machine = Machine(options.root.resolve(), options.dry_run)
     confirm = (lambda _: True) if options.yes else _ask

@@ -50,8 +50,11 @@ class Machine:
         else:
             print(f"skip {shlex.join(command)}")
 
-    def write(self, path: Path, content: bytes, mode: int = 0o644) -> None:
-        """Replace a file in one step, so that a power cut leaves the old or the new."""
+    def write(self, path: Path, content: bytes, mode: int = 0o644) -> bool:
+        """Replace a file in one step, so that a power cut leaves the old or the new.
+
+        Return whether it differed.
+        """
 
         def write() -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,8 +65,9 @@ class Machine:
                 os.fsync(file.fileno())
             draft.replace(path)
 
-        if not (path.is_file() and path.read_bytes() == content):
+        if differs := not (path.is_file() and path.read_bytes() == content):
             self.do(f"write {path}", write)
+        return differs
 
     def link(self, path: Path, target: str | Path) -> None:
         def link() -> None:

@@ -13,13 +13,12 @@ from softer_tools.bundled import bundled
 class Source:
     url: str  # as pip takes it
     templates: Path  # the systemd/ folder
-    lock_file: Path | None = None  # only a clone has one
 
 
 def find_source() -> Source:
     clone = Path(__file__).resolve().parents[3]
     if (clone / "requirements.lock").is_file() and (clone / "host_tools").is_dir():
-        return Source(clone.as_uri(), clone / "systemd", clone / "requirements.lock")
+        return Source(clone.as_uri(), clone / "systemd")
     # pip and uv record the wheel or repository that they installed from (PEP 610).
     record = distribution("softer").read_text("direct_url.json")
     if record is None:
