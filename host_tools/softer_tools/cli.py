@@ -32,6 +32,17 @@ _COMMANDS = (
     "pam",
     "evaluate",
 )
+# The installer leaves these off a door.
+_LAPTOP_ONLY = {
+    "jinja2",
+    "joblib",
+    "matplotlib",
+    "pyroomacoustics",
+    "scipy",
+    "sklearn",
+    "sounddevice",
+    "soundfile",
+}
 
 app = typer.Typer(
     add_completion=False,
@@ -88,6 +99,13 @@ def main() -> None:
     except (SofterError, OSError) as error:
         warn(error)
         sys.exit(2)
-    except Exception:  # a bug; Python would exit with 1, which here means a refusal
-        traceback.print_exc()
+    except Exception as error:  # Python would exit with 1, which here means a refusal
+        missing = isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0]
+        if missing in _LAPTOP_ONLY:
+            warn(
+                f"this command needs {missing}, which a door is installed without; run it on a "
+                "laptop that has Softer, with `softer --door HOST` if it is for this door"
+            )
+        else:
+            traceback.print_exc()
         sys.exit(2)
