@@ -1,4 +1,4 @@
-"""Softer against its peers, in one run on one core. See docs/performance.md."""
+"""Benchmarks, and the command that writes docs/results.md."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The figures in docs/acoustics.md: real noise and speech, at a simulated door.
+"""Ranging, reconstruction and sweeps: real noise and speech, at a simulated door.
 
     python benchmarks/acoustics.py DATA
 
@@ -35,7 +35,7 @@ EVERY_CM = np.arange(5, 36) / 100
 
 
 @dataclass(frozen=True)
-class Ranging:
+class RangingErrors:
     median_mm: float
     p95_mm: float  # a face that was not found counts as infinitely wrong
     found: float
@@ -66,7 +66,12 @@ def ranging(bench, air_c, visits, seed=0, picker=None):
     ranked = np.percentile(
         np.where(np.isnan(errors_mm), np.inf, errors_mm), (50, 95), method="higher"
     )
-    return Ranging(*ranked, np.isfinite(errors_mm).mean(), empty)
+    return RangingErrors(*ranked, np.isfinite(errors_mm).mean(), empty)
+
+
+def in_noise(bench, data, noise, noise_dba):
+    sound = read_sound(data / f"noise/{noise}.flac")
+    return bench.changed(replace(bench.site, noise=sound, noise_dba=noise_dba))
 
 
 def plain_picker(bank, recording, train):
@@ -140,8 +145,7 @@ def main(data: Path, visits: int = 400, speakers: int = 48) -> None:
     cases += [("hat-pointing", "rain", noise_dba, MILD_C) for noise_dba in (55, 65)]
     for name, noise, noise_dba, air_c in cases:
         bench = benches[name]
-        sound = read_sound(data / f"noise/{noise}.flac")
-        noisy = bench.changed(replace(bench.site, noise=sound, noise_dba=noise_dba))
+        noisy = in_noise(bench, data, noise, noise_dba)
         main_case = (noise, air_c) == ("city", MILD_C)
         count = visits if main_case else visits // 4
         print(name, noise, noise_dba, air_c, ranging(noisy, air_c, count), flush=True)

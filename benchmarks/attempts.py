@@ -47,6 +47,20 @@ class Timing:
     recording_cpu_s: float  # for the peer's job: one range, and every check on the finished answer
 
 
+@dataclass(frozen=True)
+class TimeRatio:
+    ours_s: float
+    theirs_s: float
+
+    @property
+    def cells(self) -> list[str]:
+        times = (f"{1000 * each:.0f} ms" for each in (self.ours_s, self.theirs_s))
+        return [*times, f"{self.ours_s / self.theirs_s:.2f}"]
+
+    def __str__(self) -> str:
+        return "{} against {}: {}".format(*self.cells)
+
+
 class TimedDoor(SimulatedDoor):
     """Notes when the visitor's answer starts and when its last word ends."""
 
@@ -68,11 +82,11 @@ class TimedController(Controller):
         return outcome
 
 
-def measure(household: Household):
-    sherpa = Sherpa(household.model)
-    stock = StockPaper(household.bank, sherpa)
-    count = household.attempts
-    usual = _attempts(household, sherpa, stock, count, USUAL_PAUSE_S, USUAL_PEOPLE)
+def usual_attempts(household: Household) -> list[Timing]:
+    return _attempts(household, household.attempts, USUAL_PAUSE_S, USUAL_PEOPLE)
+
+
+def against_peers(usual: list[Timing]):
     for label, percent in (("median", 50), ("95th percentile", 95)):
         yield (
             f"Last word to strike, {label}",
@@ -80,22 +94,29 @@ def measure(household: Household):
         )
     yield "CPU to verify a recording, median", _versus(usual, "recording_cpu_s", "peer_cpu_s", 50)
     yield "CPU of a whole live attempt, median", _versus(usual, "cpu_s", "peer_cpu_s", 50)
+
+
+def measure(household: Household):
+    count, usual = household.attempts, usual_attempts(household)
+    yield from against_peers(usual)
     yield "Admitted", f"{sum(each.admitted for each in usual)} of {len(usual)}"
 
-    slow = _attempts(household, sherpa, stock, count // 2, SLOW_PAUSE_S, USUAL_PEOPLE)
+    slow = _attempts(household, count // 2, SLOW_PAUSE_S, USUAL_PEOPLE)
     yield "Slow talkers: to strike, median", _versus(slow, "to_strike_s", "peer_ready_s", 50)
     yield "Slow talkers: cut off", f"{sum(each.to_strike_s < 0 for each in slow)} of {len(slow)}"
     yield "Slow talkers: admitted", f"{sum(each.admitted for each in slow)} of {len(slow)}"
 
-    many = _attempts(household, sherpa, stock, count // 2, USUAL_PAUSE_S, MANY_PEOPLE)
+    many = _attempts(household, count // 2, USUAL_PAUSE_S, MANY_PEOPLE)
     for label, field in (("last word to decision", "to_strike_s"), ("CPU per attempt", "cpu_s")):
-        figure = _ratio(_percentile(many, field, 50), _percentile(usual, field, 50))
+        figure = TimeRatio(_percentile(many, field, 50), _percentile(usual, field, 50))
         yield f"{MANY_PEOPLE} people against {USUAL_PEOPLE}: {label}", figure
-    figure = _ratio(*(_decision_s(household, people) for people in (MANY_PEOPLE, USUAL_PEOPLE)))
+    figure = TimeRatio(*(_decision_s(household, people) for people in (MANY_PEOPLE, USUAL_PEOPLE)))
     yield f"{MANY_PEOPLE} people against {USUAL_PEOPLE}: the three checks alone", figure
 
 
-def _attempts(household, sherpa, stock, count, pause_s, people) -> list[Timing]:
+def _attempts(household, count, pause_s, people) -> list[Timing]:
+    sherpa = Sherpa(household.model)
+    stock = StockPaper(household.bank, sherpa)
     door = TimedDoor(household.bench.site)
     audio, prompts, clock = RealTimeAudio(door), Prompts.load(), SystemClock()
     ranger = Ranger(household.bank.rig, household.bank.empty_scene)
@@ -179,9 +200,5 @@ def _percentile(timings: list[Timing], field: str, percent: int) -> float:
     return float(np.nanpercentile([getattr(each, field) for each in timings], percent))
 
 
-def _versus(timings: list[Timing], ours: str, theirs: str, percent: int) -> str:
-    return _ratio(_percentile(timings, ours, percent), _percentile(timings, theirs, percent))
-
-
-def _ratio(ours_s: float, theirs_s: float) -> str:
-    return f"{1000 * ours_s:.0f} ms against {1000 * theirs_s:.0f} ms: {ours_s / theirs_s:.2f}"
+def _versus(timings: list[Timing], ours: str, theirs: str, percent: int) -> TimeRatio:
+    return TimeRatio(_percentile(timings, ours, percent), _percentile(timings, theirs, percent))

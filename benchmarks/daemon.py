@@ -28,7 +28,7 @@ _RESULTS = ReadLog(kinds=frozenset({Kind.ADMITTED, Kind.REFUSED}))
 _SHARE_PERIOD_S = 0.01
 
 
-def measure(household: Household):
+def measure(household: Household, *, throttled: bool = True):
     door = SimulatedDoor(household.bench.site)
     core = os.sched_getaffinity(0)
     with tempfile.TemporaryDirectory() as folder, AlsaBridge(door, Path(folder)) as bridge:
@@ -38,10 +38,12 @@ def measure(household: Household):
                 household.move_into(store)
             softerd.wrapper = ["taskset", "--cpu-list", str(*core)]
             with _off_core(core):
-                yield from _measure(household, door, softerd)
+                yield from _footprint(household, door, softerd)
+                if throttled:
+                    yield from _throttled(household, door, softerd)
 
 
-def _measure(household, door, softerd):
+def _footprint(household, door, softerd):
     softerd.launch()
     began_s = time.monotonic()
     wait_until(lambda: "READY=1" in softerd.notices)
@@ -61,6 +63,9 @@ def _measure(household, door, softerd):
 
     yield "Attempts", _visits(household, door, softerd)
     yield "Peak memory, all processes", f"{sum(map(_peak_mb, processes)):.0f} MB"
+
+
+def _throttled(household, door, softerd):
     lateness_s, read = [], door.read
 
     def noting_lateness(frames):
@@ -68,7 +73,7 @@ def _measure(household, door, softerd):
         return read(frames)
 
     door.read = noting_lateness
-    with _a_tenth_of_a_core(main):
+    with _a_tenth_of_a_core(psutil.Process(softerd.process.pid)):
         yield "Attempts on a tenth of a core", _visits(household, door, softerd)
     # The simulator waits for the daemon where a card would not, so loss shows as lateness.
     behind_s = max(lateness_s) - min(lateness_s)
@@ -77,7 +82,7 @@ def _measure(household, door, softerd):
 
 def _visits(household, door, softerd) -> str:
     before = len(softerd.ask(_RESULTS).events)
-    for name in islice(cycle(household.speakers), VISITS):
+    for name in islice(cycle(household.speakers), min(VISITS, household.attempts)):
 
         def reply(digits, name=name):
             return household.say(name, digits)

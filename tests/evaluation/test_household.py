@@ -13,7 +13,6 @@ from softer_tools.evaluation import household
 from softer_tools.evaluation.corpus import read_corpus
 from softer_tools.evaluation.household import RefusalCause, SpeakerVisits
 from softer_tools.evaluation.run import Run
-from softer_tools.evaluation.suite_result import SuiteResult
 from softer_tools.simulation.bench import NoFace
 from softer_tools.voices import clips
 
@@ -59,8 +58,7 @@ def test_the_rates_pool_every_visit_and_name_the_worst_cases():
         SpeakerVisits("bob", False, [RefusalCause.NOT_ENROLLED], []),
         SpeakerVisits("cat", True, [None] * 3, [False] * 3),
     ]
-    table = household.rate_table({("neural", "all"): visits})
-    ((row,),) = SuiteResult([], [table]).tables().values()
+    (row,) = household.rate_table({("neural", "all"): visits}).records
     assert (row["member visits"], row["refusals"], row["member refused"].percent) == (8, 2, 25)
     assert (row["stranger visits"], row["stranger admitted"].percent) == (5, 20)
     assert (row["worst served"], row["worst stranger"]) == ("1/1 bob", "1/2 ann")

@@ -58,20 +58,25 @@ def evaluate(run: Run) -> SuiteResult:
         )
     if run.quick:
         run = replace(run, corpus=run.corpus.first(QUICK_SPEAKERS))
-    attacked = replace(run, corpus=run.corpus.first(ATTACKED_SPEAKERS))
+    victims = attacked(run)
     groups = {
         "answers": partial(answers.true_answers, run, _each(run, ANSWERS)),
         "synthetic": partial(answers.synthetic_answers, run),
-        "recordings": partial(_recordings, attacked),
-        "prompts": partial(_prompts, attacked),
-        "splices": partial(splices, attacked, RIGS.values()),
+        "recordings": partial(_recordings, victims),
+        "prompts": partial(_prompts, victims),
+        "splices": partial(splices, victims, RIGS.values()),
     }
     summary = (
         f"Recorded speech ({run.corpus.name}, {len(run.corpus.speakers)} speakers, of whom "
-        f"{len(attacked.corpus.speakers)} are attacked), simulated door and loudspeakers. "
+        f"{len(victims.corpus.speakers)} are attacked), simulated door and loudspeakers. "
         "Intervals are 95 %, bootstrapped over speakers."
     )
     return SuiteResult([summary], [groups[name]() for name in run.groups(groups)])
+
+
+def attacked(run: Run) -> Run:
+    """The same run, with only the speakers who are attacked."""
+    return replace(run, corpus=run.corpus.first(QUICK_SPEAKERS if run.quick else ATTACKED_SPEAKERS))
 
 
 def _recordings(run: Run) -> ResultTable:

@@ -22,8 +22,13 @@ class ResultTable:
     figures: Sequence[Figure] = ()
 
     @property
+    def records(self) -> list[dict[str, Cell]]:
+        """Each row by the headings."""
+        return [dict(zip(self.header, row, strict=True)) for row in self.rows]
+
+    @property
     def printed_rows(self) -> list[list[str]]:
-        return [[_printed(cell) for cell in row] for row in self.rows]
+        return [[printed(cell) for cell in row] for row in self.rows]
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,7 @@ class SuiteResult:
 
     def tables(self) -> Mapping[str, Sequence[Mapping[str, Cell]]]:
         """For JSON: each table by its title, and each of its rows by the headings."""
-        return {
-            part.title: [dict(zip(part.header, row, strict=True)) for row in part.rows]
-            for part in self.parts
-            if part.rows
-        }
+        return {part.title: part.records for part in self.parts if part.rows}
 
     def page(self, title: str) -> str:
         sections = [
@@ -52,7 +53,7 @@ class SuiteResult:
         return reports.render(title, self.summary, sections)
 
 
-def _printed(cell: Cell) -> str:
+def printed(cell: Cell) -> str:
     if cell is None:
         return "–"
     if isinstance(cell, int):
