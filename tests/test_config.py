@@ -69,6 +69,8 @@ def test_a_file_saved_on_windows_reads_the_same(read):
         (f"[folders]\nstate = '/{'a' * 5000}'", "folders.state: longer than 1,000"),
         (f"[folders]\nsockets = '/{'a' * 100}'", "folders.sockets: too long for a socket"),
         ('"\\u001b[2J" = 1', r"'\\x1b\[2J': unknown key"),
+        ("[gpio]\nstrike =\u00a012", "Line 2 has a no-break space"),
+        ("[audio]\nboard = “other”", "Line 2 has a left double quotation mark"),
         ("", "holds no settings"),
         ("#" * 200_000, "longer than"),
     ],

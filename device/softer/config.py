@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
@@ -166,12 +167,20 @@ def _read(path: Path, model: type[_Model]) -> _Model:
     except UnicodeError as error:
         raise BadInput(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.") from error
+        raise BadInput(f"{path} is not valid TOML: {error}.{_lookalike(text)}") from error
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise BadInput(f"{path} cannot be used:{problems}") from None
     except ValueError as error:  # Python's own limit on digits, which tomllib lets through
         raise BadInput(f"{path} holds a number with thousands of digits. Shorten it.") from error
+
+
+def _lookalike(text: str) -> str:
+    """Name what a web page or a word processor puts in place of a space or a quotation mark."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := re.match("[^#]*?([\u00a0\u200b‘’“”])", line):
+            return f" Line {number} has a {unicodedata.name(found[1]).lower()}: type it again."
+    return ""
 
 
 def _describe(problem: ErrorDetails) -> str:
