@@ -54,7 +54,7 @@ def test_the_quick_path_hears_what_the_closed_loop_hears():
     assert np.all(level_db(quick - looped) < level_db(looped) - 18)
 
 
-def test_speech_is_60_db_at_a_metre():
+def test_speech_is_60_db_at_a_meter():
     take = bench().take(HISS, np.random.default_rng(0), talker(Pose(0.1)))
     assert level_db(take.sound.samples[0, 3200:19_200]) == pytest.approx(80, abs=1.5)
 

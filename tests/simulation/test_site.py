@@ -20,7 +20,7 @@ SITE = Site(mismatch_db=0.0)
 
 
 def arrival(response, path_m, temperature_c=20):
-    """The strongest envelope within a centimetre or two of where a path of this length lands."""
+    """The strongest envelope within a centimeter or two of where a path of this length lands."""
     frame = round((LEAD_S + path_m / speed_of_sound(temperature_c)) * RATE_HZ)
     return np.abs(signal.hilbert(response))[frame - 2 : frame + 4].max()
 

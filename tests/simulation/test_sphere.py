@@ -16,7 +16,7 @@ def around(distance_m, *degrees):
     return distance_m * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
 
 
-def test_a_mouth_is_flat_one_metre_ahead_and_falls_with_distance_beyond():
+def test_a_mouth_is_flat_one_meter_ahead_and_falls_with_distance_beyond():
     points_m = np.outer([1, 4], FRONT) + RADIUS_M * FRONT
     level = np.abs(cap_pressure(wavenumbers(100, 1000, 8000), RADIUS_M, 0.012, FRONT, points_m))
     assert level[0] == pytest.approx(1)

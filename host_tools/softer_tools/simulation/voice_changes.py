@@ -7,7 +7,8 @@ from scipy import fft, signal
 from softer.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.sphere import Reals, Spectra
 
-_STFT = signal.ShortTimeFFT.from_window("hann", SPEECH_RATE_HZ, nperseg=512, noverlap=384)  # 32 ms
+_WINDOW = signal.get_window("hann", 512).astype(np.float32)  # 32 ms, in the samples' precision
+_STFT = signal.ShortTimeFFT(_WINDOW, hop=128, fs=SPEECH_RATE_HZ, phase_shift=None)
 _ENVELOPE_TERMS = 30  # cepstral terms: shorter than the period of a 500 Hz voice
 
 
