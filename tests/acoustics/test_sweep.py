@@ -1,11 +1,16 @@
+import re
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import soxr
+from scipy.signal import chirp
 
 from softer.acoustics.sweep import deconvolve, measure_response, stimulus
 from softer.errors import BadAudio
 from softer.sound_files import read_sound
 from softer_tools.calibration.takes import delay_frames
+from tests.support.dropouts import DROPOUTS
 from tests.support.planted import RATE_HZ, through
 
 PATHS = [[(0, 0.5), (0.010, 0.2)], [(8.25 / RATE_HZ, 0.25), (0.011, 0.2)]]  # direct, and the room
@@ -58,6 +63,54 @@ def test_a_recording_that_stops_early_is_refused():
         measure_response(recorded(stimulus())[:, : 3 * RATE_HZ], stimulus())
 
 
+def broken_takes(kind, length_s):
+    whole, rng = recorded(stimulus(), noise=1e-3), np.random.default_rng(round(1000 * length_s))
+    return [DROPOUTS[kind](whole, at_s, length_s) for at_s in rng.uniform(0.9, 3.5, 3)]
+
+
+@pytest.mark.parametrize("kind", ["lost", "repeated", "stalled"])
+@pytest.mark.parametrize("length_s", [0.001, 0.003, 0.01, 0.05])
+def test_a_dropout_that_shifts_the_rest_is_refused_wherever_it_falls(kind, length_s):
+    for take in broken_takes(kind, length_s):
+        with pytest.raises(BadAudio, match="has a gap"):
+            measure_response(take, stimulus())
+
+
+@pytest.mark.parametrize("length_s", [0.003, 0.01, 0.05])
+def test_a_muted_stretch_is_refused_or_leaves_the_ratio_within_what_noise_may_move_it(length_s):
+    for take in broken_takes("muted", length_s):
+        with suppress(BadAudio):
+            ratio = np.divide(*levels(measure_response(take, stimulus()).response))
+            assert np.abs(20 * np.log10(ratio / 2)).max() < 0.5
+
+
+@pytest.mark.parametrize("skew", [-500e-6, 500e-6])
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize("top_hz", [8_000, 11_000, 16_000])
+def test_drift_noise_and_a_codecs_cutoff_are_no_gap(skew, noise, top_hz):
+    played = soxr.resample(stimulus(), RATE_HZ, 2 * top_hz)
+    played = soxr.resample(played, 2 * top_hz, RATE_HZ * (1 + skew))
+    response = measure_response(recorded(played, noise=noise), stimulus()).response
+    assert delay_frames(response) == pytest.approx(8.25, abs=0.3)
+
+
+@pytest.mark.parametrize(("band_hz", "seconds"), [((200, 10_000), 2), ((20, 22_000), 5)])
+def test_the_ends_of_another_sweep_are_no_gap(band_hz, seconds):
+    time_s = np.arange(seconds * RATE_HZ) / RATE_HZ
+    played = 0.5 * chirp(time_s, band_hz[0], seconds, band_hz[1], "log", phi=-90).astype("f4")
+    response = measure_response(recorded(played), played).response
+    assert delay_frames(response) == pytest.approx(8.25, abs=0.1)
+
+
+@pytest.mark.parametrize("stretch", [44_100 / 48_000, 48_000 / 44_100, 0.5, 2, 1 / 3])
+def test_a_sweep_at_the_wrong_rate_is_named_as_that(stretch):
+    played = soxr.resample(stimulus(), RATE_HZ, RATE_HZ * stretch)
+    with pytest.raises(BadAudio, match="wrong sample rate") as refusal:
+        measure_response(recorded(played, noise=0.01, seconds=10), stimulus())
+    said = re.search(r"takes ([\d.]+) times", str(refusal.value))[1]
+    assert float(said) == pytest.approx(stretch, rel=0.02)
+
+
 def test_a_real_recording_has_a_clean_peak_and_keeps_the_delay_between_its_channels(shared):
     recording = read_sound(shared / "data/sweep/recorded-two-mics.flac").samples
     played = read_sound(shared / "data/sweep/stimulus.flac").samples[0]
@@ -65,6 +118,10 @@ def test_a_real_recording_has_a_clean_peak_and_keeps_the_delay_between_its_chann
     assert measured.peak_to_tail_db >= 60
     as_recorded = delay_frames(recording[:, 160_000:][:, : 2**18])  # the sweep from 10 Hz up
     assert delay_frames(measured.response) == pytest.approx(as_recorded, abs=0.1)
+
+    with pytest.raises(BadAudio, match="has a gap"):
+        at_s = measured.delay_s + 0.6 * played.size / RATE_HZ
+        measure_response(DROPOUTS["lost"](recording, at_s, 0.002), played)
 
     # Its own delay is almost nil, which aligning each channel by itself would also give.
     later = measure_response(np.stack([recording[0], np.roll(recording[1], 9)]), played)

@@ -160,7 +160,15 @@ def changed(change):
     [
         (changed(lambda x: x[:, 0]), "6cm.wav: needs one channel for each"),
         (changed(lambda x: x[:, [0, 0]]), "6cm.wav: both channels hold the same"),
-        (changed(lambda x: x[:, ::-1]), "6cm.wav: the loudspeaker sounds -5.8 cm further"),
+        (changed(lambda x: x[:, ::-1]), "6cm.wav: the channels are swapped"),
+        (
+            changed(lambda x: np.delete(x, np.s_[120_000:120_200], 0)),
+            "6cm.wav: the sweep has a gap",
+        ),
+        (
+            lambda path: write(path, Sound(read_sound(path).samples, 44_100)),
+            "6cm.wav: wrong sample rate",
+        ),
         (changed(lambda x: x * [1, 0]), "6cm.wav: the far microphone (1) is dead"),
         (changed(lambda x: 0 * x), "6cm.wav: the sweep was not heard"),
         (changed(lambda x: x[:0]), "6cm.wav: is empty"),
@@ -181,6 +189,18 @@ def test_a_bad_file_is_named_and_nothing_is_made(folder, tmp_path, spoil, messag
     words = "--state", tmp_path / "state", "calibrate", "files", folder, "--output", tmp_path
     assert message in softer(*words, expect=2).err
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_of_real_takes_only_the_one_with_a_gap_is_rejected(shared, tmp_path):
+    folder = tmp_path / "takes"
+    folder.mkdir()
+    for take in (shared / "faults/sweep-gap").iterdir():
+        shutil.copyfile(take, folder / take.name)
+    words = "--state", tmp_path / "state", "calibrate", "files", folder, "--output", tmp_path
+    assert "21cm.flac: the sweep has a gap" in softer(*words, expect=2).err
+    shutil.copyfile(shared / "faults/sweep-21cm-whole.flac", folder / "21cm.flac")
+    softer(*words)
+    assert len(installed(tmp_path / "state").distances_m) == 7
 
 
 def test_an_unfit_bank_gets_a_report_and_is_not_installed(folder, tmp_path):

@@ -15,6 +15,7 @@ from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.installer import SimulatedInstaller
 from softer_tools.simulation.scene import EMPTY, Pose, loudspeaker
 from softer_tools.simulation.site import Site
+from tests.support.dropouts import DROPOUTS
 
 POSITIONS_M = (0.06, 0.16)
 
@@ -62,6 +63,14 @@ def nudged(visit, samples):
     visit.door.scene = loudspeaker(Pose(visit.door.scene.range_m + 0.008))
 
 
+def interrupted_briefly(visit, samples):
+    visit.installer.play(DROPOUTS["stalled"](samples, 2.5, 0.004))
+
+
+def too_fast(visit, samples):
+    visit.installer.play(Sound(samples[None], 48_000).resampled(44_100).samples[0])
+
+
 def cut_off(visit, samples):
     raise ConnectionError
 
@@ -72,6 +81,8 @@ def cut_off(visit, samples):
         (at_level(100), "clipped; turn the loudspeaker down"),
         (at_level(18), "too noisy.*turn the loudspeaker up"),
         (unplugged, "not heard; check that the loudspeaker is on"),
+        (interrupted_briefly, "has a gap.*record it again"),
+        (too_fast, "wrong sample rate"),
         (nudged, "moved during the sweep; put it on a stand"),
     ],
 )

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from softer.sound import Sound
-from softer.sound_files import read_sound
-from softer_tools.simulation.scene import Pose, talker
+from softer_tools.evaluation.corpus import read_voice
 from tests.support.owner import (
     MAN,
     STRANGER,
@@ -82,8 +81,9 @@ def test_unheard_digits_are_skipped_while_each_digit_keeps_a_take(state, tmp_pat
 def test_real_words_that_the_detector_misses_do_not_end_an_enrollment(shared, tmp_path):
     rng, files = np.random.default_rng(0), []
     for path in sorted((shared / "data/digits/commands/87070229").iterdir()):
-        take = bench().take(read_sound(path), rng, talker(Pose(0.2)), distance_m=0.2)
-        files.append(write(tmp_path / f"{path.stem}.wav", take.sound))
+        word = read_voice(path)
+        pair = np.stack([word, 0.78 * np.roll(word, 3)]) + rng.normal(0, 1e-5, (2, word.size))
+        files.append(write(tmp_path / f"{path.stem}.wav", Sound(0.9 * pair, 16_000), "FLOAT"))
     assert "Enrolled" in softer("--state", tmp_path / "new", "enroll", "guest", *files, *QUICK).out
 
 

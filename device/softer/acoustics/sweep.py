@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from softer.acoustics.sweep_timing import LEAD_FRAMES, require_same_speed, require_unbroken
 from softer.errors import BadAudio
 from softer.sound import DOOR_RATE_HZ, Samples
 
@@ -43,12 +44,12 @@ def stimulus() -> Samples:
     return np.asarray(_SWEEP_PEAK * fade * sweep, np.float32)
 
 
-def deconvolve(recording: Samples, played: Samples) -> Samples:
-    """The impulse response at each delay that the recording spans.
+def deconvolve(recording: Samples, played: Samples, lead_frames: int = 0) -> Samples:
+    """The impulse response at each delay that the recording spans, and `lead_frames` before.
 
     H = Y S* / (|S|² + ε). Harmonic distortion lands ahead of the response, and so out of the way.
     """
-    size = 1 << (recording.shape[1] + played.size).bit_length()
+    size = 1 << (recording.shape[1] + max(played.size, lead_frames)).bit_length()
     spectrum = np.fft.rfft(played.astype(np.float64), size)
     power = np.abs(spectrum) ** 2
     # A sweep is pink. ε lies 30 dB under that slope, and so matters only outside the sweep's band.
@@ -56,12 +57,14 @@ def deconvolve(recording: Samples, played: Samples) -> Samples:
     inverse = spectrum.conj() / (power + 1e-3 * np.percentile(power * slope, 90) / slope)
     centred = recording - recording.mean(axis=1, keepdims=True)
     response = np.fft.irfft(np.fft.rfft(centred, size) * inverse, size)
-    return np.asarray(response[:, : recording.shape[1]], np.float32)
+    return np.asarray(response[:, np.arange(-lead_frames, recording.shape[1])], np.float32)
 
 
 def measure_response(recording: Samples, played: Samples) -> Measurement:
     """Find the sweep at whatever delay it has, undo clock skew and keep the first 3 ms."""
-    whole = deconvolve(recording, played)
+    require_same_speed(recording, played)
+    led = deconvolve(recording, played, LEAD_FRAMES)
+    whole = led[:, LEAD_FRAMES:]
     peak = int(np.abs(whole).max(axis=0).argmax())
     # Noise is read after the room has died away, at delays for which the recording still holds
     # the whole sweep if there are any: later ones lack its upper octaves, and would flatter.
@@ -81,6 +84,7 @@ def measure_response(recording: Samples, played: Samples) -> Measurement:
             "the recording ends before the sweep does; record for longer, or use a cable "
             "if the loudspeaker lags by more than a second"
         )
+    require_unbroken(led, deconvolve(played[None], played, LEAD_FRAMES))
     around = np.pad(whole, ((0, 0), (_SKEW_FRAMES // 2, 0)))[:, peak : peak + _SKEW_FRAMES]
     response = _cut(_deskewed(around, played))
     return Measurement(

@@ -97,10 +97,17 @@ def delay_frames(response: Samples) -> float:
 def _require_geometry(rig: Rig, source_m: Position, delay_frames: float, source: str) -> None:
     first_m, second_m = rig.paths_m(source_m)
     heard_m = delay_frames / DOOR_RATE_HZ * SOUND_SPEED_M_S
-    if abs(heard_m - (second_m - first_m)) > _PATH_TOLERANCE_M:
+    expected_m = second_m - first_m
+    if abs(heard_m - expected_m) <= _PATH_TOLERANCE_M:
+        return
+    if abs(heard_m + expected_m) <= _PATH_TOLERANCE_M:
         raise BadAudio(
-            f"{source} sounds {100 * heard_m:.1f} cm further from microphone 1 than from "
-            f"microphone 0, where the {rig.name} rig has {100 * (second_m - first_m):.1f} cm; "
-            f"check where {source} sits, that the rig is the right one, and near_microphone "
-            "under [audio]"
+            f"the channels are swapped: microphone 1 hears {source} first; put the near "
+            "microphone first, which at a door is near_microphone under [audio]"
         )
+    raise BadAudio(
+        f"{source} sounds {100 * heard_m:.1f} cm further from microphone 1 than from "
+        f"microphone 0, where the {rig.name} rig has {100 * expected_m:.1f} cm; "
+        f"check where {source} sits, that the rig is the right one, and near_microphone "
+        "under [audio]"
+    )
