@@ -45,6 +45,12 @@ def headerless_vbr_mp3():
     return data[data.index(b"\xff\xfb", data.index(b"LAME")) :]
 
 
+def piped_flac():
+    """With its count of samples and its checksum left at zero."""
+    data = by_libsndfile("FLAC")
+    return data[:22] + bytes(20) + data[42:]
+
+
 def with_wav_length(length):
     data = by_libsndfile("WAV")
     return data[:40] + length.to_bytes(4, "little") + data[44:]
@@ -66,7 +72,7 @@ STATING_LENGTH = {
     "webm": lambda: by_ffmpeg("webm", "libopus"),
 }
 KINDS = STATING_LENGTH | {
-    "piped.flac": lambda: by_ffmpeg("flac", "flac", piped=True),
+    "piped.flac": piped_flac,
     "piped.wav": lambda: by_ffmpeg("wav", "pcm_s16le", piped=True),
     "piped.webm": lambda: by_ffmpeg("webm", "libopus", piped=True),
     "arecord.wav": lambda: with_wav_length(2**31),

@@ -119,8 +119,8 @@ def test_a_real_recording_has_a_clean_peak_and_keeps_the_delay_between_its_chann
     as_recorded = delay_frames(recording[:, 160_000:][:, : 2**18])  # the sweep from 10 Hz up
     assert delay_frames(measured.response) == pytest.approx(as_recorded, abs=0.1)
 
+    at_s = measured.delay_s + 0.6 * played.size / RATE_HZ
     with pytest.raises(BadAudio, match="has a gap"):
-        at_s = measured.delay_s + 0.6 * played.size / RATE_HZ
         measure_response(DROPOUTS["lost"](recording, at_s, 0.002), played)
 
     # Its own delay is almost nil, which aligning each channel by itself would also give.
