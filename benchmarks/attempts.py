@@ -74,12 +74,15 @@ class TimedDoor(SimulatedDoor):
 
 
 class TimedController(Controller):
-    """`conclude` returns once the log is synced and the strike's process has driven the pin."""
+    """Notes when the strike's process has driven the pin, or a refusal has been logged."""
 
-    def conclude(self, trigger, heard):
-        outcome = super().conclude(trigger, heard)
+    def release(self, granted_s):
+        super().release(granted_s)
         self.concluded_s = self.audio.now_s()
-        return outcome
+
+    def log_refusal(self, *details):
+        super().log_refusal(*details)
+        self.concluded_s = self.audio.now_s()
 
 
 def usual_attempts(household: Household) -> list[Timing]:
@@ -129,7 +132,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
         controller = TimedController(Policy(), store, strike, clock)
         controller.audio = audio
         engine = household.verifier.engine
-        attendant = Attendant(controller, store, audio, clock, lambda: engine, [prompts])
+        attendant = Attendant(controller, audio, lambda: engine, [prompts])
         attendant.step(0)
 
         def attempt(name: str) -> Timing:
@@ -160,7 +163,9 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
             def verify_recording() -> None:
                 distance_m = ranger.measure(pinged, train).distance_m
                 take = Take(Sound(answer, DOOR_RATE_HZ), distance_m, Sound(ambient, DOOR_RATE_HZ))
-                household.verifier.verify(take, attendant.roster(), visitor.asked[0])
+                household.verifier.verify(
+                    take, attendant.snapshots.latest().roster, visitor.asked[0]
+                )
 
             return Timing(
                 result.result().decision.accepted,

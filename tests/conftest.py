@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from softer.store import database
+
 # Tests run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -25,3 +27,10 @@ def shared():
 @pytest.fixture(scope="session")
 def model_path(shared):
     return shared / "models" / "campplus-zh-en.onnx"
+
+
+@pytest.fixture
+def unsynced(monkeypatch):
+    """Where no power is cut, waiting for the disk would take nine tenths of the time."""
+    pragmas = (*database._PRAGMAS, "PRAGMA synchronous = OFF")
+    monkeypatch.setattr(database, "_PRAGMAS", pragmas)

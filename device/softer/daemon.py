@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cache
 from typing import Self
 
 from softer.config import Config
@@ -54,16 +53,13 @@ class Daemon:
         self._hardware_checks = hardware_checks
         self._operations = operations or {}
         self._stopping = threading.Event()
-        self._engine = cache(self._load_engine)
         prompts = [Prompts.load(folder) for folder in config.voice.prompt_folders]
         self.store = Store(config.folders.state, create=True)
         self.controller = Controller(config.door, self.store, lock, clock)
         self.attendant = Attendant(
             self.controller,
-            self.store,
             audio,
-            clock,
-            self._engine,
+            self._load_engine,
             prompts,
             accept_simulated_bank=accept_simulated_bank,
         )
@@ -71,17 +67,24 @@ class Daemon:
 
     def __enter__(self) -> Self:
         folders = self._config.folders
-        running = Running(self.controller, self.attendant, self._config.audio.rig)
+        running = Running(
+            self.controller,
+            self.attendant,
+            self._config.audio.rig,
+            self._config.can_supply_second_factor,
+        )
         parts = Parts(self.store, self._clock, running)
         operations: Operations = {Diagnose: lambda *_: self.diagnose(), **self._operations}
         with ExitStack() as stack:
             stack.enter_context(self.store)
+            stack.callback(self.controller.refresh)  # stores any restriction that came last
             self._start_mqtt(stack)
             stack.enter_context(ControlServer(folders.control_socket, parts, operations))
             login_socket = folders.sockets / LOGIN_SOCKET.name
             stack.enter_context(LoginServer(login_socket, self.controller, self.store))
             self._stack = stack.pop_all()
         self._keep_running("buttons", self._poll)
+        self._keep_running("restrictions", self._store_restrictions)
         self._keep_running("attendant", lambda: self.attendant.step(_TURN_S))
         return self
 
@@ -108,7 +111,7 @@ class Daemon:
         return examine(
             [
                 *self._hardware_checks,
-                *live_checks.of_door(self.store, self.attendant, self._engine),
+                *live_checks.of_door(self.store, self.attendant, self._config),
                 *checks.of_surroundings(self._config, self._clock),
                 live_checks.of_status(self.controller),
             ]
@@ -135,6 +138,10 @@ class Daemon:
         self.controller.poll(_TURN_S)
         if not self._has_lock:
             self._stopping.wait(_TURN_S)
+
+    def _store_restrictions(self) -> None:
+        self.controller.restrictions.wait(_TURN_S)
+        self.controller.restrictions.store()
 
     def _start_mqtt(self, stack: ExitStack) -> None:
         if self._config.mqtt is None:

@@ -15,3 +15,7 @@ class BadAudio(BadInput):
 
 class Fault(SofterError):
     """A part of the door is missing or broken. Any fault denies entry."""
+
+
+class Damaged(Fault):
+    """One stored record fails its checksum or cannot be decoded. The others can still be used."""

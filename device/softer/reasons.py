@@ -15,6 +15,7 @@ class Reason(StrEnum):
     ENDLESS_NOISE = "endless_noise"
     BAD_AUDIO = "bad_audio"
     OWN_PROMPT = "own_prompt"
+    CANCELED = "canceled"
 
     # The three checks
     UNKNOWN_VOICE = "unknown_voice"

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from softer.errors import Fault
+from softer.errors import Damaged, Fault
 
 Record = TypeVar("Record")
 
@@ -30,7 +30,7 @@ def pack(record: object) -> bytes:
 def unpack(kind: type[Record], packed: bytes) -> Record:
     archive, checksum = packed[:-_CHECKSUM_BYTES], packed[-_CHECKSUM_BYTES:]
     if not archive or checksum != _checksum(archive):
-        raise Fault(f"a stored {kind.__name__} is damaged; restore a backup")
+        raise Damaged(f"a stored {kind.__name__} is damaged; restore a backup")
     with np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
         try:
             return _build(kind, arrays, "")

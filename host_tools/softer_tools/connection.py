@@ -16,7 +16,7 @@ from softer.errors import BadInput, Fault
 from softer.links.control import protocol
 from softer.links.control.bridge import open_socket
 from softer.links.control.protocol import Done, Failed, Greeting, Progress, Reply, Report, Request
-from softer.store.database import FILE_NAME
+from softer.store import FILE_NAME
 
 # Only what a user, a host name, an alias or an IPv6 address needs. ssh would take a leading dash
 # for an option, and may hand the rest to a ProxyCommand's shell.

@@ -100,7 +100,7 @@ def door(tmp_path, stack):
 
 def test_the_right_voice_logs_in_and_another_enrolled_voice_does_not(stack, tmp_path, monkeypatch):
     """The whole daemon, with synthetic voices at the simulated door."""
-    monkeypatch.setattr("softer.door.attendant.draw_challenge", lambda: "38150")
+    monkeypatch.setattr("softer.door.attempt.draw_challenge", lambda: "38150")
     rng = np.random.default_rng(5)
 
     def spoken(voice, digits, takes=ANSWER_TAKES):
@@ -118,7 +118,7 @@ def test_the_right_voice_logs_in_and_another_enrolled_voice_does_not(stack, tmp_
     daemon.store.install_bank(bench().bank.to_bytes())
     for voice, account in zip(PEOPLE, (ACCOUNT, "other"), strict=True):
         takes = [bench().take(spoken(voice, d, ENROLMENT_TAKES), rng, digits=d) for d in SCRIPT]
-        template = daemon.attendant.verifier().enroll(takes)
+        template = daemon.attendant.snapshots.latest().verifier.enroll(takes)
         daemon.store.put_person(person(voice, account=account), pack(template))
     daemon.attendant.step(0)  # its first self-check, which would otherwise race the visitor
 

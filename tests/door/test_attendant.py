@@ -45,7 +45,7 @@ class Porch:
         self.lock = SteppedLock(clock)
         self.controller = Controller(Policy(**policy), store, self.lock, clock)
         prompts = [Prompts.load(), *([second] if second else [])]
-        self.attendant = Attendant(self.controller, store, self, clock, engine, prompts)
+        self.attendant = Attendant(self.controller, self, engine, prompts)
         self.read, self.discard = self.door.read, self.door.discard
         self.played = []
 
@@ -169,8 +169,8 @@ def test_a_face_that_has_gone_by_the_end_of_the_answer_is_refused(porch):
 
 def test_lockout_has_its_own_sound_and_draws_no_code(porch):
     for _ in range(5):
-        porch.controller.charge()
-    porch = Porch(porch.store)
+        porch.controller.lockout.charge()
+        porch = Porch(porch.store)
     assert porch.visit(RESIDENT) is Reason.LOCKED_OUT
     assert porch.sounded(Cue.LOCKED_OUT)
     assert porch.asked == []
@@ -223,7 +223,43 @@ def test_a_real_door_takes_no_voice_entry_on_a_simulated_bank(porch):
     assert "softer calibrate" in porch.store.events(kinds=[Kind.REFUSED])[0].detail
 
 
-def test_a_damaged_template_denies(porch):
-    resident = porch.store.require_person(RESIDENT)
-    porch.store.put_person(resident, porch.store.template(RESIDENT)[:-100])
-    assert porch.visit(RESIDENT) is Reason.FAULT
+def test_a_damaged_template_refuses_its_person_alone_and_names_them(porch):
+    commission(porch.store, load_engine("supervector"), NEIGHBOUR)
+    with porch.store.transaction() as connection:
+        connection.execute("UPDATE templates SET template = x'00' WHERE key = ?", [NEIGHBOUR])
+    assert porch.visit(RESIDENT) is Reason.ADMITTED
+    assert porch.visit(NEIGHBOUR) is Reason.UNKNOWN_VOICE
+    porch.attendant.step(0)
+    (fault,) = porch.controller.status().faults
+    assert f"record of {NEIGHBOUR} is damaged" in fault
+
+
+def test_a_voice_replaced_just_after_the_roster_was_read_no_longer_admits(porch):
+    checked = porch.attendant.snapshots.checked
+
+    def replace_after_the_read():
+        snapshot = checked()
+        porch.store.put_person(porch.store.person(RESIDENT), porch.store.template(NEIGHBOUR))
+        porch.attendant.snapshots.latest()  # as an owner's command would, from its own thread
+        return snapshot
+
+    commission(porch.store, load_engine("supervector"), NEIGHBOUR)
+    porch.attendant.snapshots.checked = replace_after_the_read
+    assert porch.visit(RESIDENT) is Reason.BUSY
+
+
+def test_a_canceled_attempt_stops_at_once(porch):
+    assert porch.visit(RESIDENT, canceled=lambda: porch.door.elapsed_s > 2) is Reason.CANCELED
+    assert porch.door.elapsed_s < 6
+    assert porch.lock.releases == 0
+
+
+def test_the_log_is_kept_for_its_days_by_a_clock_that_is_set(store):
+    porch = Porch(store, log_days=30)
+    porch.controller.unlock(Way.OWNER)
+    for days, trusted, kept in ((29, True, 1), (2, False, 1), (2, True, 0)):
+        porch.door.skip(days * 86_400)
+        porch.controller.clock.trusted = lambda trusted=trusted: trusted
+        porch.controller.clear_lockout(Way.OWNER)
+        porch.attendant.step(0)
+        assert len(store.events(kinds=[Kind.UNLOCKED])) == kept

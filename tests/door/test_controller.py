@@ -6,9 +6,8 @@ from softer.door.controller import Controller
 from softer.door.events import Kind, Way
 from softer.door.ports import Light
 from softer.door.strike_inputs import Inputs
-from softer.door.trigger import Outcome, Trigger
+from softer.door.trigger import Trigger
 from softer.errors import BadInput, Fault
-from softer.identity.decision import Decision
 from softer.reasons import Reason
 from softer.store.store import Store
 from tests.support.door import DeafDoor
@@ -31,8 +30,7 @@ def test_an_entry_is_on_disk_before_the_strike_moves(door):
 def test_a_full_disk_denies_says_so_and_recovers(door):
     with door.store.transaction() as connection:
         connection.execute("PRAGMA query_only = ON")
-    heard = Outcome(Decision(Reason.ADMITTED, speaker="resident"))
-    assert door.controller.conclude(Trigger(Way.BUTTON), heard).decision.reason is Reason.FAULT
+    assert door.attempt("resident") is Reason.FAULT
     assert door.lock.releases == 0
     assert door.controller.status().faults[0].startswith("store: ")
     door.wait(30)
@@ -67,10 +65,11 @@ def test_a_wait_for_the_store_or_for_its_commit_counts_against_a_grant(door, han
         depth.pop()
         door.clock.seconds += 60 * (hangs == "after" and not depth)
 
-    door.store.transaction = slowly
-    heard = Outcome(Decision(Reason.ADMITTED, speaker="resident"))
-    assert door.controller.conclude(Trigger(Way.MQTT), heard).decision.reason is Reason.FAULT
-    assert door.store.events()[-1].reason is Reason.FAULT
+    def hang():
+        door.store.transaction = slowly
+
+    assert door.attempt("resident", way=Way.MQTT, meanwhile=hang) is Reason.FAULT
+    assert door.store.events(kinds=[Kind.ADMITTED, Kind.REFUSED])[-1].reason is Reason.FAULT
     assert door.lock.releases == 0
 
 
@@ -98,17 +97,14 @@ def test_an_exit_that_the_store_cannot_take_goes_to_the_journal(door, caplog):
 
 
 def test_a_voice_replaced_during_the_attempt_no_longer_admits(door):
-    heard = Outcome(Decision(Reason.ADMITTED, speaker="resident"), revision=door.store.revision())
-    assert door.controller.conclude(Trigger(Way.MQTT), heard).decision.accepted
-    door.enrol("resident")
-    assert door.controller.conclude(Trigger(Way.MQTT), heard).decision.reason is Reason.BUSY
-    assert door.lock.releases == 1
+    assert door.attempt("resident", meanwhile=lambda: door.enrol("resident")) is Reason.BUSY
+    assert door.lock.releases == 0
 
 
 def test_the_light_follows_an_attempt_and_a_fault_without_waiting_for_a_poll(door):
     door.controller.request(Trigger(Way.BUTTON))
     seen = []
-    door.controller.serve(lambda _: seen.append(door.lock.strike.light), 0)
+    door.controller.attempts.serve(lambda _: seen.append(door.lock.strike.light), 0)
     seen.append(door.lock.strike.light)
     door.controller.report_fault("audio", "gone")
     assert [*seen, door.lock.strike.light] == [Light.LISTENING, Light.IDLE, Light.FAULT]
@@ -145,6 +141,7 @@ def test_lockdown_ends_a_pulse_stops_every_way_in_and_survives_a_restart(door):
     door.attempt("resident")
     door.controller.set_lockdown(True, Way.MQTT)
     assert not door.lock.strike.released
+    door.wait(0)
     door.restart()
     assert {door.attempt("resident", way=way) for way in WAYS_BY_VOICE} == {Reason.LOCKDOWN}
     assert door.controller.unlock(Way.OWNER) is Reason.LOCKDOWN
@@ -161,10 +158,7 @@ def test_lockdown_ends_a_pulse_stops_every_way_in_and_survives_a_restart(door):
     ],
 )
 def test_a_change_made_while_the_visitor_speaks_applies_to_them(door, change, reason):
-    door.controller.charge()
-    change(door)
-    heard = Outcome(Decision(Reason.ADMITTED, speaker="resident"))
-    assert door.controller.conclude(Trigger(Way.BUTTON), heard).decision.reason is reason
+    assert door.attempt("resident", meanwhile=lambda: change(door)) is reason
     assert door.lock.releases == 0
 
 
@@ -192,8 +186,31 @@ def test_a_door_wide_second_factor_expires_on_monotonic_time(tmp_path):
     assert door.attempt("resident") is Reason.ADMITTED
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda door: door.attempt("resident"),
+        lambda door: door.controller.unlock(Way.OWNER),
+        lambda door: (door.controller.open_window("lodger", Way.MQTT), door.attempt("lodger")),
+        lambda door: [door.controller.set_lockdown(on, Way.MQTT) for on in (True, False)],
+        lambda door: [door.controller.set_voice_entry(on, Way.MQTT) for on in (False, True)],
+    ],
+)
+def test_a_window_for_anyone_ends_at_the_first_entry_or_a_lockdown(door, ending):
+    door.enrol("lodger", second_factor=True)
+    door.controller.open_window(None, Way.MQTT)
+    ending(door)
+    assert door.attempt("lodger") is Reason.NO_SECOND_FACTOR
+
+
+def test_no_window_opens_during_a_lockdown(door):
+    door.controller.set_lockdown(True, Way.MQTT)
+    with pytest.raises(BadInput, match="lockdown"):
+        door.controller.open_window(None, Way.MQTT)
+
+
 def test_a_paused_door_rings_the_bell_and_then_resumes(door):
-    with door.controller.pause(0):
+    with door.controller.attempts.pause(0):
         assert door.controller.status().paused
         assert door.attempt("resident") is Reason.BUSY
         assert door.kinds()[-1] is Kind.DOORBELL
@@ -201,8 +218,7 @@ def test_a_paused_door_rings_the_bell_and_then_resumes(door):
 
 
 def test_a_refused_voice_is_never_logged_as_the_person_it_sounded_like(door):
-    heard = Outcome(Decision(Reason.WRONG_DIGITS, speaker="resident"))
-    door.controller.conclude(Trigger(Way.MQTT), heard)
+    door.attempt("resident", Reason.WRONG_DIGITS, Way.MQTT)
     event = door.store.events()[-1]
     assert (event.person, event.detail) == (None, "sounded like resident")
 

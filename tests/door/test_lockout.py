@@ -1,11 +1,15 @@
+import random
+
 import pytest
 
+from softer.door.cues import Cue
 from softer.door.events import Kind, Way
-from softer.door.lockout import SAVE_EVERY_S, wait_after
+from softer.door.lockout import SAVE_WAIT_EVERY_S, wait_after
 from softer.door.strike_inputs import Inputs
-from softer.door.trigger import Trigger
 from softer.errors import Fault
 from softer.reasons import Reason
+
+pytestmark = pytest.mark.usefixtures("unsynced")
 
 
 def fail(door, times):
@@ -42,7 +46,60 @@ def test_a_suspended_person_cannot_clear_the_count_for_a_guesser(door):
     door.enrol("lodger", suspended=True)
     fail(door, 4)
     assert door.attempt("lodger") is Reason.SUSPENDED
+    fail(door, 1)
     assert door.controller.status().locked_out
+
+
+def test_failures_age_out(door):
+    for _ in range(50):
+        fail(door, 1)
+        door.wait(3600)
+    assert Kind.LOCKOUT not in door.kinds()
+
+
+def test_a_night_of_guessing_is_forgotten_by_the_next_evening(door):
+    for _ in range(40):
+        fail(door, 1)
+        door.wait(1300)
+    door.wait(12 * 3600)
+    door.restart()
+    fail(door, 4)
+    assert door.attempt("resident") is Reason.ADMITTED
+
+
+def test_a_cleaner_who_comes_early_shuts_out_nobody_else(door):
+    door.enrol("cleaner", allow=("tue 11:00-13:00",))
+    reasons = [door.attempt("cleaner") for _ in range(20)]
+    assert reasons == [Reason.OUTSIDE_SCHEDULE] * 5 + [Reason.LOCKED_OUT] * 15
+    assert door.answer.cues == [Cue.REFUSED], "the sound must not say that the voice passed"
+    assert door.attempt("resident") is Reason.ADMITTED
+    door.wait(3600)
+    assert door.attempt("cleaner") is Reason.ADMITTED
+
+
+def test_unanswered_logins_lock_out_that_login_alone(door):
+    reasons = [
+        door.attempt(reason=Reason.NO_ANSWER, way=Way.LOGIN, person="resident") for _ in range(20)
+    ]
+    assert reasons == [Reason.NO_ANSWER] * 8 + [Reason.LOCKED_OUT] * 12
+    door.restart()
+    assert door.attempt("resident") is Reason.ADMITTED
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_strategy_draws_100_challenges_in_a_day_however_often_the_household_enters(door, seed):
+    rng, drawn_s = random.Random(seed), []
+    began_s = door.clock.seconds
+    while door.clock.seconds - began_s < 2 * 86_400:
+        door.attempt(reason=rng.choice([Reason.NO_ANSWER, Reason.UNKNOWN_VOICE][: seed + 1]))
+        drawn_s += [door.clock.seconds] * door.answer.challenged
+        door.wait(door.controller.lockout.remaining_s() + rng.choice([0.01, 0.01, 10 * seed]))
+        if rng.random() < seed / 4:
+            assert door.attempt("resident") is Reason.ADMITTED
+        if rng.random() < 0.05:
+            door.restart()
+    most = max(sum(at <= other < at + 86_400 for other in drawn_s) for at in drawn_s)
+    assert 60 < most < 100
 
 
 def test_the_owner_clears_it(door):
@@ -69,27 +126,24 @@ def test_a_restart_takes_up_the_wait_where_it_was(door):
     door.restart()
     door.wait(14)
     assert door.attempt("resident") is Reason.LOCKED_OUT
-    door.wait(1 + SAVE_EVERY_S)
+    door.wait(1 + SAVE_WAIT_EVERY_S)
     door.restart()
     assert door.attempt("resident") is Reason.ADMITTED
 
 
 def test_cutting_the_power_during_a_challenge_draws_no_free_code(door):
+    def cut():
+        raise KeyboardInterrupt
+
     for _ in range(5):
-        door.controller.charge()
+        with pytest.raises(KeyboardInterrupt):
+            door.attempt(meanwhile=cut)
         door.restart()
     assert door.attempt("resident") is Reason.LOCKED_OUT
 
 
 def test_an_attempt_that_crashes_is_logged_and_earns_its_wait(door):
-    def crash(trigger):
-        door.controller.charge()
-        raise ZeroDivisionError
-
-    for _ in range(5):
-        door.controller.request(Trigger(Way.BUTTON))
-        with pytest.raises(ZeroDivisionError):
-            door.controller.serve(crash, 0)
+    assert {door.attempt(meanwhile=lambda: 1 / 0) for _ in range(5)} == {Reason.FAULT}
     assert door.kinds().count(Kind.REFUSED) == 5
     assert door.attempt("resident") is Reason.LOCKED_OUT
 
@@ -100,7 +154,7 @@ def test_a_failure_that_cannot_be_logged_still_earns_its_wait(door):
 
     fail(door, 4)
     door.store.append = full
-    assert door.attempt() is Reason.FAULT
+    assert door.attempt() is Reason.UNKNOWN_VOICE
     del door.store.append
     assert door.attempt("resident") is Reason.LOCKED_OUT
 

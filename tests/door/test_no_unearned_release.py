@@ -9,15 +9,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from softer.door.cues import Cue
 from softer.door.events import Kind, Way
 from softer.door.strike import StrikeRules
 from softer.door.trigger import Trigger
 from softer.errors import Fault
-from softer.identity.decision import Decision
-from softer.reasons import Reason
-from tests.support.door import DeafDoor
+from tests.support.door import DeafDoor, ScriptedAnswer
 
 PULSE_S = StrikeRules().pulse_s
 NAMES = ["resident", "cleaner", "lodger", "lodger", "suspended", "removed", None]
@@ -26,10 +25,7 @@ DISKS = st.sampled_from(["well", "well", "well", "full", "hung"])
 WAITS_S = {5: 30, 6: 60, 7: 120, 8: 240, 9: 480}
 
 
-@pytest.fixture(autouse=True)
-def unsynced(monkeypatch):
-    """No power is cut here, and waiting for the disk would take nine tenths of the time."""
-    monkeypatch.setattr("softer.store.database._PRAGMAS", ["PRAGMA synchronous = OFF"])
+pytestmark = pytest.mark.usefixtures("unsynced")
 
 
 class AnyDay(RuleBasedStateMachine):
@@ -43,7 +39,8 @@ class AnyDay(RuleBasedStateMachine):
         self.door.enrol("suspended", suspended=True)
         self.earned_until = self.window_until = self.locked_out_until = -math.inf
         self.lockdown = False
-        self.seen = self.failures = self.grants = 0
+        self.seen = self.grants = 0
+        self.failed_at, self.resident_failed = [], False
 
     def teardown(self):
         self.door.store.close()
@@ -88,22 +85,22 @@ class AnyDay(RuleBasedStateMachine):
     def someone_answers(self, name, way, disk):
         """Whoever it is answers a waiting press, or else makes an attempt of their own."""
         controller, began = self.door.controller, self.now
-        decision = Decision(Reason.ADMITTED if name else Reason.UNKNOWN_VOICE, speaker=name)
-
-        def attempt(trigger):
-            challenged = controller.barrier() is None
-            outcome = self.door.hear(trigger, decision)
-            if challenged:
-                assert began >= self.locked_out_until
-                assert outcome.decision.accepted or name != "resident" or disk != "well"
-                self.failures = 0 if outcome.decision.accepted else self.failures + 1
-                if self.failures >= 5:
-                    self.locked_out_until = began + WAITS_S.get(self.failures, 900)
-            return outcome
-
+        answer = ScriptedAnswer(self.door.store, name)
         with self.disk(disk):
             controller.request(Trigger(way))
-            assert controller.serve(attempt, 0)
+            assert controller.attempts.serve(lambda trigger: answer.run(trigger, controller), 0)
+        if answer.challenged:
+            assert began >= self.locked_out_until
+            admitted = answer.cues == [Cue.ADMITTED]
+            assert admitted or name != "resident" or disk != "well" or self.resident_failed
+            self.resident_failed |= name == "resident" and not admitted
+            if admitted:
+                self.failed_at = []
+            elif name in (None, "removed"):
+                self.failed_at.append(began)
+                recent = sum(self.now - at < 1800 for at in self.failed_at)
+                if recent >= 5:
+                    self.locked_out_until = began + WAITS_S.get(recent, 900)
 
     @rule(tries=st.integers(2, 6))
     def a_stranger_guesses(self, tries):
@@ -115,7 +112,8 @@ class AnyDay(RuleBasedStateMachine):
         """The owner keeps the lockout away, or it would hide what the personal rules decide."""
         for name in NAMES:
             self.door.controller.clear_lockout(Way.OWNER)
-            self.failures, self.locked_out_until = 0, -math.inf
+            self.failed_at, self.locked_out_until = [], -math.inf
+            self.resident_failed = False
             self.someone_answers(name, way, "well")
             self.every_release_was_earned()
 
@@ -128,14 +126,19 @@ class AnyDay(RuleBasedStateMachine):
     def relock(self):
         self.door.controller.relock()
 
-    @rule(on=st.booleans())
-    def set_lockdown(self, on):
-        self.door.controller.set_lockdown(on, Way.MQTT)
-        self.lockdown = on
+    @rule(on=st.booleans(), disk=DISKS)
+    def set_lockdown(self, on, disk):
+        with self.disk(disk), suppress(Fault):
+            self.door.controller.set_lockdown(on, Way.MQTT)
+            self.lockdown = on
+        assert self.lockdown or not on
+        if on:
+            self.window_until = -math.inf
 
-    @rule()
-    def phone_arrives(self):
-        self.door.controller.open_window("lodger", Way.MQTT)
+    @precondition(lambda self: not self.lockdown)
+    @rule(name=st.sampled_from(["lodger", None]))
+    def phone_arrives(self, name):
+        self.door.controller.open_window(name, Way.MQTT)
         self.window_until = self.now + self.door.policy.second_factor_window_s
 
     @rule(seconds=st.sampled_from([-86_400, -3600, 3600, 7 * 86_400]), trusted=st.booleans())

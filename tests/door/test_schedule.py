@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softer.door.people import Access, tidy_name
+from softer.door.people import Access, new_name, tidy_name
 from softer.door.rules import refusal
 from softer.door.schedule import Window
 from softer.errors import BadInput
@@ -21,20 +21,29 @@ from tests.support.door import BERLIN, TUESDAY_TEN
         ("fri-mon", "mon,fri,sat,sun 00:00-24:00"),
         ("weekends 22:00-06:00", "sat,sun 22:00-06:00"),
         ("07:00-09:00", "daily 07:00-09:00"),
+        ("mon-fri 9am-5pm", "mon,tue,wed,thu,fri 09:00-17:00"),
+        ("Monday—Wednesday, 9:30 A.M. − 12 p.m.", "mon,tue,wed 09:30-12:00"),
+        ("Tues & Thurs: 10pm to 6am", "tue,thu 22:00-06:00"),
+        ("Saturdays and Sundays noon‑midnight", "sat,sun 12:00-24:00"),
+        ("every day 12am-12:30am", "daily 00:00-00:30"),
+        ("weekday 9am-5am", "mon,tue,wed,thu,fri 09:00-05:00"),
+        ("wed, 8.30-17.00", "wed 08:30-17:00"),
+        ("sun 10:00-12:00", "sun 10:00-12:00"),
     ],
 )
 def test_a_window_is_read_as_people_type_it(typed, meant):
-    assert str(Window.parse(typed)) == meant
+    assert str(Window.typed(typed)) == meant == str(Window.parse(meant))
 
 
 @pytest.mark.parametrize(
     "typed",
-    ["", ",", "tue 9-1", "tue 9am-1pm", "t 09:00-10:00", "tue 25:00-26:00", "tue 09:00-09:00",
-     "mon- 09:00-10:00", "tue 09:60-10:00", "tue 09:00-10:00 wed", "x" * 100_000],
+    ["", ",", "tue 9-1", "tue 9-1pm", "t 09:00-10:00", "tue 25:00-26:00", "tue 09:00-09:00",
+     "mon- 09:00-10:00", "tue 09:60-10:00", "tue 09:00-10:00 wed", "x" * 100_000,
+     "mon-fri 9:00-5:00", "09:00-05:00", "10:00-2:00", "1:00-5:00", "7:00-9:00", "13pm-2pm"],
 )  # fmt: skip
 def test_an_unclear_window_is_refused(typed):
     with pytest.raises(BadInput):
-        Window.parse(typed)
+        Window.typed(typed)
 
 
 @given(
@@ -82,6 +91,49 @@ def test_schedules_follow_local_time_into_summer():
 def test_access_cannot_end_before_it_starts():
     with pytest.raises(BadInput, match="before it starts"):
         Access(valid_from=date(2027, 2, 1), valid_until=date(2027, 1, 1))
+
+
+@given(st.integers(0, 1439), st.integers(0, 1439))
+def test_12_hour_times_are_read_rightly_with_am_and_pm_and_never_wrongly_without(start, end):
+    times = [datetime(2027, 1, 1, tzinfo=UTC) + timedelta(minutes=at) for at in (start, end)]
+    for form in ("{:%-I:%M%p}", "{:%-I:%M}"):
+        try:
+            window = Window.typed("-".join(map(form.format, times)))
+        except BadInput:
+            assert start == end or "%p" not in form
+        else:
+            read = window.start_minute, window.end_minute % 1440
+            # Only 10:00 to 12:59 are written alike on both clocks, and those are read as 24-hour.
+            assert read == (start, end) or ("%p" not in form and min(read) >= 600)
+
+
+@pytest.mark.parametrize(
+    ("looser", "stricter"),
+    [
+        (Access(), Access(suspended=True)),
+        (Access(), Access(second_factor=True)),
+        (Access(account="pi"), Access()),
+        (Access(), Access(valid_until=date(2030, 1, 1))),
+        (Access(valid_from=date(2030, 1, 1)), Access(valid_from=date(2030, 1, 2))),
+        (Access(allow=("sun 22:00-02:00",)), Access(allow=("mon 00:00-02:00", "sun 23:00-24:00"))),
+    ],
+)
+def test_rules_know_which_of_two_is_the_looser(looser, stricter):
+    assert looser.loosens(stricter)
+    assert not stricter.loosens(looser)
+    assert not looser.loosens(looser)
+
+
+@pytest.mark.parametrize("hidden", "\u200b\u200d\u202e\ufeff\xad\u2060\u3164\u2800\ufe0f\U000e0041")
+def test_a_new_name_may_hold_no_invisible_character(hidden):
+    for name in (f"lod{hidden}ger", f"{hidden}lodger", f"lodger{hidden}", hidden):
+        with pytest.raises(BadInput, match=f"U\\+{ord(hidden):04X}"):
+            new_name(name)
+
+
+@pytest.mark.parametrize("name", ["مهمان\u200cها", "👩\u200d🔧", "❤\ufe0f", "住人"])
+def test_a_script_keeps_the_joiners_that_it_spells_with(name):
+    assert new_name(name) == name
 
 
 @given(st.text())

@@ -13,7 +13,7 @@ import pytest
 from softer import config, model
 from softer.doctor import checks
 from softer.errors import BadInput, Fault
-from softer.store.database import FORMAT_VERSION
+from softer.store import FORMAT_VERSION
 from softer_tools.installation import steps
 from softer_tools.installation.machine import Machine
 from softer_tools.installation.source import find_source

@@ -14,7 +14,9 @@ from softer.links.login import LoginServer
 from softer.links.login_client import NO, ask
 from softer.links.rate_limit import MOST_PER_MINUTE
 from softer.reasons import Reason
+from tests.support.door import person
 from tests.support.linked_door import LinkedDoor
+from tests.support.mosquitto import wait_until
 
 ACCOUNT = pwd.getpwuid(os.geteuid()).pw_name
 PATIENCE_S = 60
@@ -47,14 +49,18 @@ def test_a_login_is_logged_and_never_moves_the_strike(door, path):
 
 
 def test_an_account_unlinked_during_the_attempt_is_not_opened(door, path):
-    charge = door.controller.charge
-
-    def unlink_and_charge():
-        door.enroll("typist")
-        charge()
-
-    door.controller.charge = unlink_and_charge
+    door.meanwhile = lambda: door.store.put_person(person("typist"))
     assert not ask(path, ACCOUNT, PATIENCE_S)
+    assert not door.logged(Kind.ADMITTED)
+
+
+def test_a_login_that_its_caller_gives_up_is_never_logged_as_admitted(door, path):
+    with socket.socket(socket.AF_UNIX) as caller:
+        door.meanwhile = caller.close
+        caller.connect(str(path))
+        caller.sendall(f"{ACCOUNT}\n".encode())
+        wait_until(lambda: door.logged(Kind.ADMITTED, Kind.REFUSED))
+    assert [each.reason for each in door.logged(Kind.ADMITTED, Kind.REFUSED)] == ["canceled"]
 
 
 def test_an_unprivileged_caller_may_ask_only_about_its_own_account(door, path):

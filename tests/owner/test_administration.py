@@ -1,5 +1,6 @@
 import csv
 import io
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,10 +9,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from softer.door.events import Event, Kind, Way
+from softer.door.people import Access
 from softer.links.control.requests import LOG_PAGE
 from softer.store.store import Store
 from softer_tools import log_formats
-from tests.support.owner import MAN, ODD_NAMES, STRANGER, WOMAN, snapshot, softer
+from tests.support.owner import MAN, ODD_NAMES, STRANGER, WOMAN, running_door, snapshot, softer
 
 NOON = datetime(2020, 3, 10, 12).astimezone()
 
@@ -44,6 +46,8 @@ def test_set_changes_only_the_rules_that_are_given(state):
         (["man", "--until", ""], "year-month-day"),
         (["man", "--from", "2030-01-02", "--until", "2030-01-01"], "before it starts"),
         (["man", "--until", "2030-01-01", "--clear", "until"], "not both"),
+        (["man", "--until", "2020-01-01"], "in the past"),
+        (["man", "--allow", "mon-fri 9:00-5:00"], "morning or evening"),
         (["man\n", "--suspend"], "control character"),
     ],
 )
@@ -103,11 +107,87 @@ def test_the_log_is_filtered_by_kind_day_and_count(state):
 
 
 def test_a_log_longer_than_a_page_is_read_whole(state):
-    with Store(state) as store, store.transaction() as connection:
-        row = (datetime.now(UTC).timestamp(), "exit", "door", None, None, "")
-        connection.executemany("INSERT INTO events VALUES (NULL,?,?,?,?,?,?)", [row] * LOG_PAGE)
+    with Store(state) as store, store.transaction():
+        for _ in range(LOG_PAGE):
+            last = store.append(Event(datetime.now(UTC), Kind.EXIT, Way.DOOR))
     ids = [event["id"] for event in softer("--state", state, "log", "--json").json]
-    assert ids == list(range(1, LOG_PAGE + 4))
+    assert ids == list(range(last.id - LOG_PAGE - 2, last.id + 1))
+
+
+def test_a_query_that_reaches_past_the_kept_log_says_so(tmp_path):
+    with Store(tmp_path, create=True) as store:
+        for day in range(4):
+            last = store.append(Event(NOON + timedelta(days=day), Kind.EXIT, Way.DOOR))
+        store.prune_events(NOON + timedelta(days=2), last.at)
+    log = ("--state", tmp_path, "log")
+    for words in ([], ["--since", "2020-03-11"], ["--last", 3]):
+        assert "dropped events up to 2020-03-11 12:00" in softer(*log, *words).err
+    for words in (["--since", "2020-03-12"], ["--last", 2], ["--kind", "admitted"]):
+        assert softer(*log, *words).err == ""
+
+
+def test_the_log_of_someone_unknown_is_an_error_and_of_someone_removed_is_not(state):
+    softer("--state", state, "people", "remove", "man")
+    assert "removed" in softer("--state", state, "log", "--person", "MAN").out
+    assert "nobody called" in softer("--state", state, "log", "--person", "mna", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [(["--account", "no-such"], "no account called"), (["--second-factor"], "nothing can supply")],
+)
+def test_a_door_refuses_a_rule_that_it_could_never_meet(rule, cause, door):
+    before = snapshot(door.state)
+    assert cause in softer("people", "set", "woman", *rule, expect=2).err
+    assert cause in softer("enroll", "guest", "--consent", *rule, expect=2).err
+    assert snapshot(door.state) == before
+
+
+def test_a_folder_says_that_it_cannot_vouch_for_an_account(state):
+    assert "no account" in softer("--state", state, "people", "set", "man", "--account", "x-y").err
+
+
+def test_doctor_names_stored_rules_that_shut_someone_out_or_let_them_in_all_night(door):
+    def rules(**access):
+        store = door.daemon.store
+        store.put_person(replace(store.person("man"), access=Access(**access)))
+        findings = softer("doctor", "--json", expect=None).json
+        return next(f"{f['verdict']} {f['detail']}" for f in findings if f["check"] == "rules")
+
+    assert rules(second_factor=True).startswith("failed man must have a second factor")
+    assert rules(allow=("mon 09:00-05:00",)).startswith("warning man may come in mon 09:00-05:00")
+    assert rules(allow=("mon 22:00-06:00",)).startswith("ok")
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        (["door", "lockdown", "on"], "lockdown"),
+        (["door", "voice", "off"], "voice_entry_off"),
+        (["people", "set", "woman", "--suspend"], "suspended"),
+        (["people", "set", "woman", "--from", "2099-01-01"], "not_yet_valid"),
+        (["people", "remove", "woman"], "unknown_voice"),
+    ],
+)
+def test_a_restriction_given_while_the_disk_hangs_holds_and_is_stored_later(
+    command, reason, door, monkeypatch
+):
+    monkeypatch.setattr("softer.links.control.administration.STORED_WITHIN_S", 0.05)
+    with door.daemon.store.transaction():
+        assert "is in effect" in softer(*command, expect=2).err
+    assert door.attempt(WOMAN).reason in (reason, "busy")
+    assert door.strike.pulses == 0
+    with running_door(shutil.copytree(door.state, door.state.with_name("copy"))) as restarted:
+        assert restarted.attempt(WOMAN).reason == reason
+
+
+def test_a_loosening_change_that_the_disk_refused_is_not_made_later(door, monkeypatch):
+    monkeypatch.setattr("softer.links.control.administration.STORED_WITHIN_S", 0.05)
+    with Store(door.state) as store:
+        store.put_person(replace(store.person("woman"), access=Access(suspended=True)))
+    with door.daemon.store.transaction():
+        softer("people", "set", "woman", "--resume", expect=2)
+    assert door.attempt(WOMAN).reason == "suspended"
 
 
 def test_follow_prints_each_new_event_once(door):

@@ -4,10 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from softer.door.people import Access
+from softer.errors import BadInput
+from softer.links.control import requests
 from softer.store.store import Store
 from softer_tools.backup import envelope
 from softer_tools.calibration.starter import starter_bank
 from softer_tools.simulation.bench import Bench
+from softer_tools.state_folder import open_folder
 from softer_tools.voices.clips import ANSWER_TAKES
 from tests.support.owner import WOMAN, running_door, snapshot, softer
 from tests.support.simulated import bench
@@ -29,7 +33,8 @@ def test_a_backup_restores_everything_and_shows_nothing(state, saved, passphrase
 def test_restore_names_whom_it_would_let_back_in_and_asks_first(state, saved, passphrase):
     softer("--state", state, "people", "remove", "man")
     softer("--state", state, "people", "set", "woman", "--suspend")
-    before, restore = snapshot(state), ("--state", state, "restore", saved, *passphrase)
+    before = snapshot(state)
+    restore = ("--state", state, "restore", saved, *passphrase, "--person=man", "--person=woman")
     for reply in ("n\n", "\n", ""):
         asked = softer(*restore, typed=reply, expect=1).out
         assert snapshot(state) == before
@@ -37,6 +42,81 @@ def test_restore_names_whom_it_would_let_back_in_and_asks_first(state, saved, pa
     assert "RULES of woman: any time (now: suspended)" in asked
     softer(*restore, typed="y\n")
     assert [person.access.suspended for person in snapshot(state)[0]] == [False, False]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["remove"], ["set", "--suspend"], ["set", "--until", "2099-01-01"], ["set", "--allow", "tue"]],
+)
+def test_a_full_restore_leaves_out_whoever_was_restricted_since(command, state, saved, passphrase):
+    softer("--state", state, "people", *command, "man")
+    before = snapshot(state)
+    assert "leave out man" in softer("--state", state, "restore", saved, *passphrase, "--yes").out
+    assert snapshot(state) == before
+
+
+def test_the_door_itself_refuses_to_restore_someone_removed_who_is_not_named(state):
+    (man, _), templates, _ = snapshot(state)
+    softer("--state", state, "people", "remove", "man")
+    with open_folder(state) as door:
+        door.ask(requests.OfferPerson(requests.Enrolment(man, templates["man"]), None))
+        with pytest.raises(BadInput, match="removed here"):
+            door.ask(requests.Restore("hat-pointing"))
+
+
+def test_a_removal_is_remembered_across_a_new_card(state, saved, passphrase, tmp_path):
+    softer("--state", state, "people", "remove", "man")
+    softer("--state", state, "backup", tmp_path / "later", *passphrase)
+    for backup in (tmp_path / "later", saved):
+        softer("--state", tmp_path / "new", "restore", backup, *passphrase, "--yes")
+    assert list(snapshot(tmp_path / "new")[1]) == ["woman"]
+
+
+def test_a_voice_under_a_second_name_is_restored_only_on_confirmation(state, saved, passphrase):
+    with Store(state) as store:
+        lodger = replace(store.person("man"), name="lodger", access=Access(suspended=True))
+        store.put_person(lodger, store.template("man"))
+        store.remove_person("man")
+    restore = ("--state", state, "restore", saved, *passphrase, "--person", "man")
+    assert "matches that of lodger" in softer(*restore, "--yes", expect=2).out
+    softer(*restore, typed="n\n", expect=2)
+    assert "man" not in snapshot(state)[1]
+    softer(*restore, "--yes", "--allow-similar")
+    assert "man" in snapshot(state)[1]
+
+
+def test_a_backup_holds_the_log_and_no_id_is_given_out_twice(state, saved, passphrase, tmp_path):
+    def log(folder):
+        return [event | {"door": ""} for event in softer("--state", folder, "log", "--json").json]
+
+    backed_up = log(state)
+    softer("--state", state, "people", "set", "man", "--suspend")  # lost with the card
+    restore = ("--state", tmp_path / "new", "restore", saved, *passphrase, "--yes")
+    softer(*restore)
+    softer(*restore, "--log")
+    restored = log(tmp_path / "new")
+    assert restored[: len(backed_up)] == backed_up
+    assert [each["kind"] for each in restored].count("enrolled") == 2
+    assert min(each["id"] for each in restored[len(backed_up) :]) > log(state)[-1]["id"]
+
+
+def test_another_door_does_not_take_on_the_log(saved, passphrase, tmp_path):
+    with Store(tmp_path / "other", create=True) as store:
+        store.install_bank(bench().bank.to_bytes())
+    softer("--state", tmp_path / "other", "restore", saved, *passphrase, "--yes")
+    assert "enrolled" not in softer("--state", tmp_path / "other", "log").out
+
+
+def test_a_restore_puts_no_store_in_the_temporary_folder(saved, passphrase, tmp_path, monkeypatch):
+    written, put_person = [], Store.put_person
+
+    def watched(store, *arguments):
+        written.append(store.path.parent)
+        put_person(store, *arguments)
+
+    monkeypatch.setattr(Store, "put_person", watched)
+    softer("--state", tmp_path / "new", "restore", saved, *passphrase, "--yes")
+    assert set(written) == {tmp_path / "new"}
 
 
 def test_a_door_keeps_its_own_bank_and_those_not_chosen(state, saved, passphrase):
@@ -91,6 +171,7 @@ def test_a_restore_that_fails_part_way_changes_nothing(state, passphrase, tmp_pa
         store.put_person(replace(woman, name="guest"), template)
     before = snapshot(state)
     words = ("restore", tmp_path / "backup", *passphrase, "--yes", "--bank")
+    words += ("--person", "woman", "--allow-similar")
     assert "linked to guest" in softer("--state", state, *words, expect=2).err
     assert snapshot(state) == before
 

@@ -114,6 +114,20 @@ def test_the_door_says_when_it_has_begun_to_record(door):
     assert begun == [True]
 
 
+def test_no_sound_or_template_leaves_the_door_without_an_event(door):
+    def logged(kind):
+        return softer("log", "--json", "--kind", kind).json
+
+    with over_socket(door.socket) as connected:
+        record(connected, 0.1)
+        connected.ask(requests.ExportPerson("MAN"))
+        connected.ask(requests.BeginBackup())
+        for _ in range(2):
+            connected.ask(requests.ExportPerson("woman"))
+    assert len(logged("recorded")) == len(logged("backed_up")) == 1
+    assert [event["person"] for event in logged("exported")] == ["man", "woman"]
+
+
 def test_a_bank_can_be_rolled_back_and_must_suit_the_rig(door):
     before = snapshot(door.state)
     with over_socket(door.socket) as connected:

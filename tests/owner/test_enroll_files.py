@@ -173,13 +173,17 @@ def test_sentences_named_like_digits_are_said_to_be_taken_for_digits(state, tmp_
 
 def test_any_name_is_printed_to_a_pipe_in_a_windows_code_page(state, tmp_path):
     name, files = "李 小龙", sentences(tmp_path, MAN, 2)
-    for words in (("enroll", name, *files, *QUICK), ("people", "list"), ("log",)):
+    for words in (
+        ("enroll", name, *files, *QUICK, "--allow-similar"),
+        ("people", "list"),
+        ("log",),
+    ):
         assert name in softer("--state", state, *words, encoding="cp1252").out
 
 
 def test_a_new_state_is_for_its_owner_alone(enrolled):
     assert stat.S_IMODE(enrolled.stat().st_mode) == 0o700
-    assert [stat.S_IMODE(file.stat().st_mode) for file in enrolled.iterdir()] == [0o600]
+    assert {stat.S_IMODE(file.stat().st_mode) for file in enrolled.iterdir()} == {0o600}
 
 
 def test_an_existing_name_is_never_overwritten_however_it_is_typed(state, tmp_path):
@@ -233,12 +237,15 @@ def test_a_file_given_twice_counts_once(state, tmp_path):
 
 
 def test_two_people_who_sound_alike_bring_a_warning(state, tmp_path):
-    twin = softer("--state", state, "enroll", "twin", *sentences(tmp_path, MAN, 10), *QUICK)
+    twin = softer(
+        "--state", state, "enroll", "twin", *sentences(tmp_path, MAN, 10), *QUICK, "--allow-similar"
+    )
     assert "twin and man sound too alike" in twin.err
 
 
 def test_rules_and_consent_can_be_given_on_enrolment(state, tmp_path):
     rules = ("--allow", "tue 09:00-13:00", "--until", "2031-05-06", "--account", "guest")
+    rules += ("--allow-similar",)
     softer(
         "--state", state, "enroll", "guest", *sentences(tmp_path, MAN), *QUICK, *rules, "--consent"
     )

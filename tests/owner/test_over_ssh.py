@@ -50,7 +50,8 @@ def test_the_whole_visit(tmp_path, monkeypatch, passphrase, model_path):
             owner("people", "remove", "--", name)
             owner("simulate", "visit", WOMAN, expect=1)
             story = owner("log", "--json", f"--person={name}").json
-    assert [event["kind"] for event in story] == ["restored", "admitted", "removed"]
+    kinds = ["enrolled", "admitted", "restored", "admitted", "removed"]
+    assert [event["kind"] for event in story] == kinds
 
 
 @pytest.fixture

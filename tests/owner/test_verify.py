@@ -92,7 +92,7 @@ def test_a_named_person_is_checked_alone(state, answer):
 
 @pytest.mark.parametrize(
     ("rule", "reason"),
-    [(["--suspend"], "suspended"), (["--until", "2001-01-01"], "expired")],
+    [(["--suspend"], "suspended"), (["--from", "2099-01-01"], "not_yet_valid")],
 )
 def test_a_persons_rules_apply(rule, reason, state, answer):
     softer("--state", state, "people", "set", "man", *rule)

@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -51,13 +52,20 @@ def test_an_account_belongs_to_one_person(store):
         store.put_person(person("second", account="admin"), b"voice")
 
 
-def test_removing_a_person_leaves_no_trace_of_their_voice_on_disk(store):
+def test_removing_a_person_overwrites_their_voice_in_every_file_that_held_it(store, monkeypatch):
+    """Neither unlinking nor truncating a file clears its blocks."""
     store.put_person(person("lodger"), b"earlier voice " * 9000)
     store.put_person(person("lodger"), b"later voice " * 5000)
-    store.remove_person("lodger")
-    assert list(store.path.parent.iterdir()) == [store.path]
-    assert b"voice" not in store.path.read_bytes()
-    assert b"lodger" not in store.path.read_bytes()
+    synced, fsync = [], os.fsync
+    monkeypatch.setattr(os, "fsync", lambda fd: (fsync(fd), synced.append(os.pread(fd, 10**6, 0))))
+    with store.journal_path.open("rb") as journal:
+        store.remove_person("lodger")
+        assert os.fstat(journal.fileno()).st_nlink == 1
+    assert len(synced[-1]) > 60_000
+    assert not any(synced[-1])
+    for file in store.path.parent.iterdir():
+        assert b"voice " not in file.read_bytes()
+        assert b"lodger" not in file.read_bytes()
 
 
 def test_only_its_owner_can_read_the_state(store):
@@ -112,12 +120,33 @@ def test_a_bank_rolls_back_and_forth_and_keeps_the_people(store):
 
 
 def test_a_flood_of_refusals_is_bounded_and_pushes_out_no_admission(store, monkeypatch):
-    monkeypatch.setattr("softer.store.store.EVENTS_KEPT_PER_KIND", 10)
+    monkeypatch.setattr("softer.store.events.MOST_EVENTS_PER_KIND", 10)
     with store.transaction():
-        store.append(event())
-        for _ in range(100):
-            store.append(event(Kind.REFUSED))
-    assert [each.id for each in store.events()] == [1, *range(92, 102)]
+        logged = [store.append(event(Kind.REFUSED if n else Kind.ADMITTED, n)) for n in range(101)]
+    store.prune_events(TUESDAY_TEN, logged[-1].at)
+    assert store.events() == [logged[0], *logged[-10:]]
+    assert store.pruned_until([Kind.ADMITTED]) is None
+    assert store.pruned_until() == logged[-11].at
+
+
+def test_a_busy_year_is_kept_whole(store):
+    with store.transaction():
+        for number in range(10_500):
+            last = store.append(event(minutes=50 * number))
+    store.prune_events(last.at - timedelta(365), last.at)
+    assert len(store.events()) == 10_500
+
+
+def test_pruning_keeps_a_recent_event_that_an_unset_clock_dated_long_ago(store):
+    _, *recent = (store.append(event(minutes=at)) for at in (-100, 0, -(10**7), 1))
+    store.prune_events(TUESDAY_TEN, recent[-1].at)
+    assert store.events() == recent
+
+
+def test_a_stored_name_with_an_invisible_character_can_be_typed_without_it(store):
+    store.put_person(person("lod\u200bger"), b"voice")
+    store.remove_person("Lodger")
+    assert store.names() == []
 
 
 def test_the_log_filters_and_keeps_its_order_when_the_clock_steps_back(store):
@@ -148,7 +177,7 @@ def test_a_store_from_a_newer_release_is_refused(store):
     store.check()
     store.close()
     with closing(sqlite3.connect(store.path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     with pytest.raises(Fault, match="newer Softer"):
         store.people()
 

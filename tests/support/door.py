@@ -1,16 +1,26 @@
 """A real controller, store and strike logic, on a clock that the test moves."""
 
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from softer.acoustics.ranging import Presence, Range
+from softer.door.attempt import run_attempt
 from softer.door.controller import Controller
 from softer.door.events import Way
 from softer.door.people import Access, Person
 from softer.door.policy import Policy
+from softer.door.snapshot import Snapshot
 from softer.door.strike import Strike, StrikeRules
 from softer.door.strike_inputs import Inputs
-from softer.door.trigger import Outcome, Trigger
-from softer.identity.decision import Decision
+from softer.door.trigger import Refused, Trigger
+from softer.errors import Fault
+from softer.identity.decision import Decision, Scores
+from softer.identity.listening import Heard
+from softer.identity.take import Speech
 from softer.reasons import Reason
 from softer.store.store import Store
 
@@ -76,6 +86,72 @@ def person(name, **access):
     return Person(name, "supervector", True, TUESDAY_TEN, access=Access(**access))
 
 
+class ScriptedAnswer:
+    """Stands in for the audio and the verifier of one `run_attempt`, which is otherwise real.
+
+    With a `speaker`, every check passes for that person. Without, the answer ends in `reason`.
+    `meanwhile` is called while the visitor speaks.
+    """
+
+    bank = None
+    prompts = SimpleNamespace(say=lambda _: np.zeros(480, np.float32))
+
+    def __init__(self, store, speaker, reason=Reason.UNKNOWN_VOICE, meanwhile=None, scores=None):
+        self.challenged = False
+        self.cues = []
+        self.cue = self.cues.append
+        self._store = store
+        self._speaker, self._reason, self._meanwhile = speaker, reason, meanwhile
+        self._scores = scores or Scores()
+
+    def run(self, trigger, controller):
+        return run_attempt(trigger, controller, self, self)
+
+    def checked(self):
+        with self._store.transaction():
+            roster = dict.fromkeys(self._store.templates(), SimpleNamespace(digits=None))
+            return Snapshot(self._store.revision(), self, roster)
+
+    def use_bank(self, bank):
+        pass
+
+    @contextmanager
+    def until(self, canceled):
+        self._canceled = canceled
+        yield
+
+    def find_face(self):
+        return Range(Presence.FACE, 0.2)
+
+    def ambient(self):
+        pass
+
+    def invite(self, challenge):
+        self.challenged = True
+
+    def listen(self, *_, **__):
+        if self._meanwhile:
+            self._meanwhile()
+        if self._canceled():
+            raise Refused(Reason.CANCELED)
+        silent = self._speaker is None and self._reason is Reason.NO_ANSWER
+        sound = np.zeros((2, 160), np.float32)
+        return SimpleNamespace(
+            heard=Heard.NOTHING if silent else Heard.DONE,
+            closing=self.find_face(),
+            speech=lambda: Speech(sound, ((0, 160),), sound, 0.2),
+        )
+
+    def measure(self, speech, voice):
+        pass
+
+    def decide(self, evidence, roster, challenge):
+        if self._speaker not in roster:
+            return Decision(Reason.UNKNOWN_VOICE, self._scores)
+        failed = self._reason in (Reason.WRONG_DIGITS, Reason.WRONG_FIELD)
+        return Decision(self._reason if failed else Reason.ADMITTED, self._scores, self._speaker)
+
+
 class DeafDoor:
     """A door without audio: the test says what each attempt heard."""
 
@@ -99,18 +175,23 @@ class DeafDoor:
         self.clock.seconds += seconds
         self.controller.poll(0)
 
-    def hear(self, trigger, decision):
-        if barrier := self.controller.barrier():
-            return self.controller.conclude(trigger, Outcome.refused(barrier))
-        self.controller.charge()
-        return self.controller.conclude(trigger, Outcome(decision))
-
-    def attempt(self, name=None, reason=Reason.UNKNOWN_VOICE, way=Way.BUTTON):
-        """With a `name`, all three checks pass for that person; without, they end in `reason`."""
-        decision = Decision(Reason.ADMITTED, speaker=name) if name else Decision(reason)
-        result = self.controller.request(Trigger(way))
-        self.controller.serve(lambda trigger: self.hear(trigger, decision), 0)
+    def attempt(
+        self, name=None, reason=Reason.UNKNOWN_VOICE, way=Way.BUTTON, meanwhile=None, **named
+    ):
+        """The reason in which an attempt ends. See `ScriptedAnswer`."""
+        self.answer = ScriptedAnswer(self.store, name, reason, meanwhile)
+        result = self.controller.request(Trigger(way, **named))
+        self.controller.attempts.serve(lambda trigger: self.answer.run(trigger, self.controller), 0)
         return result.result(0).decision.reason
+
+    @contextmanager
+    def failing_disk(self):
+        def refuse(*_):
+            raise Fault("the disk is full")
+
+        self.store.append = self.store.set_setting = refuse
+        yield
+        del self.store.append, self.store.set_setting
 
     def kinds(self):
         return [event.kind for event in self.store.events()]

@@ -10,12 +10,11 @@ from softer.door.controller import Controller
 from softer.door.events import Way
 from softer.door.policy import Policy
 from softer.door.ports import Signal
-from softer.door.trigger import Outcome, Trigger
-from softer.identity.decision import Decision, Scores
+from softer.door.trigger import Trigger
+from softer.identity.decision import Scores
 from softer.links.mqtt.link import MqttLink
-from softer.reasons import Reason
 from softer.store.store import Store
-from tests.support.door import person
+from tests.support.door import ScriptedAnswer, person
 
 SCORE = 0.123456
 
@@ -66,7 +65,7 @@ class LinkedDoor:
         self.clock = SkippingClock()
         self.lock = CountingLock()
         self.controller = Controller(Policy(**policy), self.store, self.lock, self.clock)
-        self.speaker = None
+        self.speaker = self.meanwhile = None
         self.triggers = []
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run)
@@ -97,15 +96,12 @@ class LinkedDoor:
 
     def _run(self):
         while not self._stopping.is_set():
-            self.controller.serve(self._attend, 0.05)
+            self.controller.attempts.serve(self._attend, 0.05)
             self.controller.poll(0)
 
     def _attend(self, trigger):
         self.triggers.append(trigger)
-        if barrier := self.controller.barrier():
-            return self.controller.conclude(trigger, Outcome.refused(barrier))
-        self.controller.charge()
-        known = self.speaker is not None and trigger.person in (None, self.speaker)
-        reason = Reason.ADMITTED if known else Reason.UNKNOWN_VOICE
-        decision = Decision(reason, Scores(voice=SCORE), self.speaker if known else None)
-        return self.controller.conclude(trigger, Outcome(decision))
+        answer = ScriptedAnswer(
+            self.store, self.speaker, meanwhile=self.meanwhile, scores=Scores(SCORE)
+        )
+        return answer.run(trigger, self.controller)

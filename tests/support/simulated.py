@@ -21,4 +21,4 @@ def seed_challenges(monkeypatch):
     def draw():
         return "".join(rng.choices(DIGITS, k=CHALLENGE_LENGTH))
 
-    monkeypatch.setattr("softer.door.attendant.draw_challenge", draw)
+    monkeypatch.setattr("softer.door.attempt.draw_challenge", draw)

@@ -7,12 +7,15 @@ import numpy as np
 
 from softer.acoustics.microphones import checked_reply
 from softer.acoustics.pings import PingTrain
+from softer.config import Config
 from softer.doctor.findings import Check, Doubt
 from softer.door.attendant import Attendant
 from softer.door.controller import Controller
+from softer.door.people import damage_report
 from softer.door.ports import LONGEST_LATENCY_S
-from softer.errors import Fault
-from softer.identity.voice.engines import VoiceEngine
+from softer.door.schedule import Window
+from softer.door.status import CONNECTED
+from softer.errors import BadInput, Fault
 from softer.sound import DOOR_RATE_HZ, Samples
 from softer.store.store import Store
 
@@ -24,15 +27,17 @@ _QUIETEST_PING_DB = -45.0
 Ping = Callable[[], tuple[Samples, PingTrain]]
 
 
-def of_door(store: Store, attendant: Attendant, engine: Callable[[], VoiceEngine]) -> list[Check]:
-    ping = cache(partial(_ping, attendant))
+def of_door(store: Store, attendant: Attendant, config: Config) -> list[Check]:
+    ping, engine = cache(partial(_ping, attendant)), attendant.snapshots.engine
     return [
         Check("microphones", partial(_microphones, ping)),
         Check("ping level", partial(_ping_level, ping)),
         Check("model", lambda: f"{engine().model_id} passed its self-test", "sudo softer-install"),
         Check("store", partial(_store, store), "journalctl -u softer -e"),
         Check("bank", partial(_bank, attendant), "softer calibrate"),
+        Check("records", partial(_records, store), "softer restore FILE --person NAME"),
         Check("people", partial(_people, store), "softer enroll NAME"),
+        Check("rules", partial(_rules, store, config), "softer people list"),
     ]
 
 
@@ -40,7 +45,10 @@ def of_status(controller: Controller) -> Check:
     def look() -> str:
         status = controller.status()
         # The attendant's own faults have each had a fresher check.
-        faults = [f for f in status.faults if not f.startswith(("voice entry:", "echo:", "audio:"))]
+        checked = ("voice entry:", "echo:", "audio:", "people:")
+        faults = [fault for fault in status.faults if not fault.startswith(checked)]
+        if status.broker not in (None, CONNECTED):
+            faults.append(f"broker: {status.broker}")
         if faults:
             raise Fault("; ".join(faults))
         if status.lockdown or status.locked_out or not status.voice_entry:
@@ -76,16 +84,45 @@ def _ping_level(ping: Ping) -> str:
 
 def _store(store: Store) -> str:
     store.check()
+    if damaged := store.count_damaged_events():
+        raise Doubt(f"Events in the log that are damaged, and show as `damaged`: {damaged}.")
     return f"{store.path} is whole"
 
 
 def _bank(attendant: Attendant) -> str:
-    bank = attendant.verifier().bank
+    bank = attendant.snapshots.latest().verifier.bank
     nearest_m, furthest_m = bank.span_m
     return f"{bank.rig.name}, from {nearest_m * 100:.0f} to {furthest_m * 100:.0f} cm"
 
 
+def _records(store: Store) -> str:
+    if damaged := store.damaged_people():
+        raise Fault(damage_report(damaged))
+    return "every person's checksums are right"
+
+
 def _people(store: Store) -> str:
-    if not (people := store.people()):
+    if not (names := store.names()):
         raise Doubt("Nobody is enrolled.")
-    return f"{len(people)} enrolled"
+    return f"{len(names)} enrolled"
+
+
+def _rules(store: Store, config: Config) -> str:
+    """Rules that were restored, or set under another configuration, have not been checked."""
+    people = store.people()
+    shut_out = [person.name for person in people if person.access.second_factor]
+    if shut_out and not config.can_supply_second_factor:
+        raise Fault(
+            f"{', '.join(shut_out)} must have a second factor, and nothing can supply one. Add "
+            '"open_window" to `allow` under [mqtt], or `softer people set NAME --no-second-factor`.'
+        )
+    for person in people:
+        for text in person.access.allow:
+            try:
+                Window.typed(text)
+            except BadInput:
+                raise Doubt(
+                    f"{person.name} may come in {text}, which runs through the night. If daytime "
+                    "was meant, set it again with am and pm."
+                ) from None
+    return "all can be met"

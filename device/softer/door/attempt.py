@@ -1,17 +1,22 @@
-"""One attempt, from the first ping to the three checks. It moves nothing and stores nothing.
+"""One attempt, from the trigger to the strike. `run_attempt` is the whole of it, in order."""
 
-range → ambient sample → challenge → listen → range again → field · voice · digits
-"""
-
-from collections.abc import Callable
+import logging
+from contextlib import suppress
 from dataclasses import replace
 
 from softer.acoustics.ranging import Presence
+from softer.door import rules
 from softer.door.booth import Booth
+from softer.door.controller import Controller
+from softer.door.cues import Cue
+from softer.door.events import Kind, Way
+from softer.door.lockout import DOOR, login_key, person_key
 from softer.door.own_voice import played_back
-from softer.door.trigger import Outcome
-from softer.errors import BadAudio
+from softer.door.snapshot import Snapshots
+from softer.door.trigger import Outcome, Refused, Trigger
+from softer.errors import BadAudio, Fault, SofterError
 from softer.identity.decision import Decision
+from softer.identity.digits.script import draw_challenge
 from softer.identity.listening import Heard
 from softer.identity.screening import LEAST_SPEECH_S
 from softer.identity.take import Speech
@@ -20,53 +25,173 @@ from softer.identity.verifier import Roster, Verifier
 from softer.identity.voice.template import VoiceProbe
 from softer.reasons import Reason
 
-_NO_FACE = {
+NO_FACE = {
     Presence.EMPTY: Reason.NO_FACE,
     Presence.TOO_CLOSE: Reason.TOO_CLOSE,
     Presence.TOO_FAR: Reason.TOO_FAR,
 }
 _NO_ANSWER = {Heard.NOTHING: Reason.NO_ANSWER, Heard.ENDLESS: Reason.ENDLESS_NOISE}
+# Whichever check or rule refused, the visitor hears the same sound.
+_CUES = {
+    Reason.ADMITTED: Cue.ADMITTED,
+    Reason.LOCKED_OUT: Cue.LOCKED_OUT,
+    Reason.FAULT: Cue.FAULT,
+    Reason.NO_ANSWER: Cue.BELL,
+    **dict.fromkeys(NO_FACE.values(), Cue.BELL),
+}
+
+logger = logging.getLogger(__name__)
 
 
-def examine(
-    booth: Booth,
-    verifier: Verifier,
-    roster: Roster,
-    challenge: str | None,
-    before_inviting: Callable[[], None] = lambda: None,
+def run_attempt(trigger: Trigger, door: Controller, snapshots: Snapshots, audio: Booth) -> Outcome:
+    """Any step may end it, by raising `Refused` or any error. Only the last step opens the door."""
+    outcome = Outcome.refused(Reason.FAULT)
+    name = None  # of someone who has passed every check
+    try:
+        # 1. The door takes voices just now, and someone could be let in.
+        door.require_voice_entry(trigger, trigger.person)
+        snapshot = snapshots.checked()
+        roster = _candidates(snapshot.roster, trigger)
+
+        # 2. An echo finds a face.
+        audio.use_bank(snapshot.verifier.bank)
+        with audio.until(trigger.canceled):
+            face = audio.find_face()
+            if face.presence in NO_FACE:
+                raise Refused(NO_FACE[face.presence])
+
+            # 3. The challenge counts as a failure before it is spoken, and the answer is verified.
+            challenge = draw_challenge() if door.policy.challenge == "digits" else None
+            door.lockout.charge()
+            outcome = verify_answer(audio, snapshot.verifier, roster, challenge, face.distance_m)
+        decided_s = door.clock.monotonic()
+        if trigger.canceled():
+            raise Refused(Reason.CANCELED)
+        if (name := outcome.decision.person) is None:
+            raise Refused(outcome.decision.reason, outcome.detail)
+
+        # 4. The rules, as they stand now, allow it. No change can come between them and the log.
+        restrictions = door.restrictions.received
+        door.restrictions.store()
+        with door.audit.transaction():
+            door.require_voice_entry(trigger, name)
+            _require_access(name, trigger, door)
+            if door.store.revision() != snapshot.revision:
+                name = None
+                raise Refused(Reason.BUSY, "people or the bank changed during the attempt")
+            door.store.set_setting("last_person", name)
+            door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED)
+            door.require_fresh(decided_s)
+        door.close_windows(name)
+
+        # 5. The entry is on disk, and nothing has revoked it. A login needs no strike.
+        if door.restrictions.received != restrictions:
+            raise Refused(Reason.BUSY, "access was restricted while the entry was being logged")
+        door.require_fresh(decided_s)
+        if trigger.way is not Way.LOGIN:
+            door.release(decided_s)
+    except Exception as error:  # a bug too, or a sound that trips one would draw free challenges
+        outcome = _as_refusal(outcome, error)
+        _record_refusal(trigger, outcome, name, door)
+    else:
+        door.lockout.succeed(name)
+        with suppress(Fault):
+            door.lockout.save()
+    door.refresh()
+    with suppress(Fault):
+        audio.cue(_cue_for(outcome.decision))
+    return outcome
+
+
+def verify_answer(
+    audio: Booth, verifier: Verifier, roster: Roster, challenge: str | None, distance_m: float
 ) -> Outcome:
-    """With no `challenge`, any phrase will do. A broken part raises `Fault`."""
-    opening = booth.find_face()
-    if opening.presence in _NO_FACE:
-        return Outcome.refused(_NO_FACE[opening.presence])
+    """Speak the challenge, listen, range the face again, and run the three checks.
 
-    weighed: dict[Spans, tuple[VoiceProbe | None, bool]] = {}
+    With no `challenge`, any phrase will do. It moves nothing and stores nothing.
+    """
+    analyzed: dict[Spans, tuple[VoiceProbe | None, bool]] = {}
 
-    def weigh(speech: Speech) -> tuple[VoiceProbe | None, bool]:
+    def analyze(speech: Speech) -> tuple[VoiceProbe | None, bool]:
         """The slowest steps need no distance, so they are begun while the closing ping is out."""
-        if speech.spans not in weighed:
+        if speech.spans not in analyzed:
             voice = verifier.engine.probe(speech) if speech.voiced_s >= LEAST_SPEECH_S else None
-            echoed = challenge is not None and played_back(speech, booth.prompts, challenge)
-            weighed[speech.spans] = voice, echoed
-        return weighed[speech.spans]
+            echoed = challenge is not None and played_back(speech, audio.prompts, challenge)
+            analyzed[speech.spans] = voice, echoed
+        return analyzed[speech.spans]
 
-    ambient = booth.ambient()
-    before_inviting()
-    booth.invite(challenge)
+    ambient = audio.ambient()
+    audio.invite(challenge)
     templates = [template.digits for template in roster.values() if template.digits]
-    answer = booth.listen(ambient, challenge, templates, on_ending=weigh)
+    answer = audio.listen(ambient, challenge, templates, on_ending=analyze)
     if answer.heard in _NO_ANSWER:
-        return Outcome(Decision(_NO_ANSWER[answer.heard]), opening.distance_m)
+        return Outcome(Decision(_NO_ANSWER[answer.heard]), distance_m)
     if answer.closing.presence is not Presence.FACE:
-        return Outcome(Decision(Reason.FACE_LEFT), opening.distance_m)
+        return Outcome(Decision(Reason.FACE_LEFT), distance_m)
 
     distance_m = answer.closing.distance_m
     try:
         speech = answer.speech()
-        voice, echoed = weigh(speech)
+        voice, echoed = analyze(speech)
         decision = verifier.decide(verifier.measure(speech, voice), roster, challenge)
     except BadAudio as error:
         return Outcome(Decision(Reason.BAD_AUDIO), distance_m, str(error))
-    if echoed:
-        decision = replace(decision, reason=Reason.OWN_PROMPT)
-    return Outcome(decision, distance_m)
+    return Outcome(replace(decision, reason=Reason.OWN_PROMPT) if echoed else decision, distance_m)
+
+
+def _candidates(roster: Roster, trigger: Trigger) -> Roster:
+    if trigger.person is not None:
+        named = trigger.person.casefold()
+        roster = {name: template for name, template in roster.items() if name.casefold() == named}
+    if not roster:
+        raise Refused(Reason.NOT_ENROLLED)
+    return roster
+
+
+def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
+    person = door.store.person(name)
+    if person is None or trigger.account not in (None, person.access.account):
+        raise Refused(Reason.NOT_ENROLLED)
+    if reason := rules.refusal(person.access, door.clock.now(), clock_trusted=door.clock.trusted()):
+        raise Refused(reason)
+    if (door.policy.second_factor or person.access.second_factor) and not door.has_window(name):
+        raise Refused(Reason.NO_SECOND_FACTOR)
+
+
+def _as_refusal(outcome: Outcome, error: Exception) -> Outcome:
+    if isinstance(error, Refused):
+        reason, detail = error.reason, error.detail
+    elif isinstance(error, SofterError):
+        reason, detail = Reason.FAULT, str(error)
+    else:
+        logger.error("An attempt failed", exc_info=error)
+        reason, detail = Reason.FAULT, type(error).__name__
+    return replace(outcome, decision=replace(outcome.decision, reason=reason), detail=detail)
+
+
+def _record_refusal(trigger: Trigger, outcome: Outcome, name: str | None, door: Controller) -> None:
+    """Count it against whoever is known to have caused it, and else against the door."""
+    unanswered = outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)
+    if name is not None:
+        key = person_key(name)
+    elif unanswered and trigger.way is Way.LOGIN and trigger.person:
+        key = login_key(trigger.person)
+    else:
+        key = DOOR
+    charged = door.lockout.charged
+    wait_s = door.lockout.fail(key, silent=unanswered)
+    with suppress(Fault), door.audit.transaction():
+        door.log_refusal(trigger, outcome, name)
+        if wait_s:
+            whose = None if key == DOOR else name or trigger.person
+            door.log(Kind.LOCKOUT, trigger.way, whose, detail=f"{wait_s:.0f} s")
+        if charged:
+            door.lockout.save()
+
+
+def _cue_for(decision: Decision) -> Cue:
+    if (
+        decision.speaker and not decision.accepted
+    ):  # any other sound would say that the voice passed
+        return Cue.REFUSED
+    return _CUES.get(decision.reason, Cue.REFUSED)

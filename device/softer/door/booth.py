@@ -1,7 +1,8 @@
 """The door's ears and mouth: the steps that attempts and enrolment are made of."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +12,13 @@ from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_tr
 from softer.door.cues import Cue
 from softer.door.ports import LONGEST_LATENCY_S, Audio
 from softer.door.prompts import Prompts
+from softer.door.trigger import Refused
 from softer.errors import Fault
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.listening import Heard, Listener
 from softer.identity.screening import check_amount, check_channels
 from softer.identity.take import Speech
+from softer.reasons import Reason
 from softer.sound import DOOR_RATE_HZ, Samples
 
 BLOCK_S = 0.02  # how often the end of an answer or of an echo is looked for
@@ -53,11 +56,24 @@ class Booth:
         self._bank: Bank | None = None
         self._ranger: Ranger | None = None
         self._elapsed_s = 0.0
+        self._canceled: Callable[[], bool] = lambda: False
 
     def use_bank(self, bank: Bank) -> None:
-        self._bank, self._ranger = bank, Ranger(bank.rig, bank.empty_scene)
+        if bank is not self._bank:
+            self._bank, self._ranger = bank, Ranger(bank.rig, bank.empty_scene)
+
+    @contextmanager
+    def until(self, canceled: Callable[[], bool]) -> Iterator[None]:
+        """Within the block, any step raises `Refused` once `canceled` is true."""
+        self._canceled = canceled
+        try:
+            yield
+        finally:
+            self._canceled = lambda: False
 
     def record(self, duration_s: float) -> Samples:
+        if self._canceled():
+            raise Refused(Reason.CANCELED)
         self._elapsed_s += duration_s
         return self.audio.read(round(duration_s * DOOR_RATE_HZ))
 

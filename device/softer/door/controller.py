@@ -1,23 +1,19 @@
-"""Every way in ends here: the rules, then the log, then the strike."""
+"""The door's state, the commands that change it, and the only code that releases the strike."""
 
-import threading
-from collections.abc import Callable
+import logging
+import math
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import replace
 
-from softer.door import rules
-from softer.door.events import Kind, Way
-from softer.door.ledger import Ledger
-from softer.door.lockout import Lockout
-from softer.door.logbook import Logbook
-from softer.door.panel import Panel
+from softer.door.events import AuditLog, Kind, Way
+from softer.door.lockout import Lockout, login_key, person_key
 from softer.door.policy import Policy
-from softer.door.ports import Clock, Lock, Signal
-from softer.door.status import Status
-from softer.door.trigger import Outcome, Trigger
-from softer.door.turns import Turns
-from softer.errors import BadInput, Fault
+from softer.door.ports import Clock, Lock, Signal, Storage
+from softer.door.restrictions import Restrictions, Switch
+from softer.door.status import Status, StatusDisplay
+from softer.door.trigger import AttemptQueue, Outcome, Refused, Trigger
+from softer.errors import BadInput, Damaged, Fault
 from softer.reasons import Reason
 
 STALE_GRANT_S = 5.0  # any later, and whoever stands there may be someone else
@@ -29,239 +25,225 @@ _LOGGED = {
     Signal.HELD_OPEN: (Kind.HELD_OPEN, Way.DOOR),
     Signal.FORCED_OPEN: (Kind.FORCED_OPEN, Way.DOOR),
 }
+_DAMAGED_SWITCH = (
+    "a stored switch is damaged, and counts as on; set it again with `softer door lockdown off` "
+    "and `softer door voice on`"
+)
+
+logger = logging.getLogger(__name__)
 
 
 class Controller:
-    """Safe to call from any thread, though not from inside a transaction of the ledger.
+    """Safe to call from any thread. A terminal has no `lock` to move, and passes `None`.
 
-    A terminal has no `lock` to move, and passes `None`.
+    A command that tightens access returns at once. One that loosens it is logged first, and raises
+    `Fault` if it cannot be. Its `asked_s` is when it arrived, on the monotonic clock, if it has
+    had to wait: it never undoes a command that arrived later.
     """
 
-    def __init__(self, policy: Policy, ledger: Ledger, lock: Lock | None, clock: Clock) -> None:
+    def __init__(self, policy: Policy, store: Storage, lock: Lock | None, clock: Clock) -> None:
         self.policy = policy
-        self._ledger = ledger
+        self.store = store
+        self.clock = clock
+        self.audit = AuditLog(store, clock)
+        self.log = self.audit.write
+        self.lockout = Lockout(store, self.audit, clock)
+        self.restrictions = Restrictions()
         self._lock = lock
-        self._clock = clock
-        self._panel = Panel(ledger, lock, clock)
-        self._logbook = Logbook(ledger, self._panel, clock)
-        self._turns = Turns(self._panel)
-        self._lockout = Lockout(ledger, clock)
-        self._windows: dict[str | None, float] = {}  # when each ends; `None` is for anyone
-        # Held from a check until the strike has moved, and always taken before the ledger's lock.
-        self._guard = threading.RLock()
-        self.log = self._logbook.write
-        self._logbook.note(Kind.STARTED, Way.DOOR)
-        self._refresh()
+        self._display = StatusDisplay(lock)
+        self.attempts = AttemptQueue(self._display)
+        shared = self.restrictions, store, self.audit, clock
+        self._lockdown = Switch("lockdown", (Kind.LOCKDOWN_ON, Kind.LOCKDOWN_OFF), *shared)
+        self._voice_off = Switch(
+            "voice_entry_off", (Kind.VOICE_ENTRY_OFF, Kind.VOICE_ENTRY_ON), *shared
+        )
+        self._windows: dict[str | None, float] = {}  # when each opened; `None` is for anyone
+        self._relocked_s = self._windows_closed_s = -math.inf
+        self.audit.try_write(Kind.STARTED, Way.DOOR)
+        self.refresh()
 
-    def status(self) -> Status:
-        return self._panel.status
-
-    def report_fault(self, part: str, message: str | None) -> None:
-        """Show the owner that `part` is broken, or with `None`, that it works again."""
-        self._panel.report_fault(part, message)
-
-    def report_broker(self, state: str | None) -> None:
-        self._panel.update(broker=state)
+    # Buttons, sensors and status
 
     def poll(self, timeout_s: float) -> None:
         """Take in the buttons and sensors. The daemon calls this in a loop."""
         for signal in self._lock.signals(timeout_s) if self._lock else ():
             if signal in (Signal.CALL, Signal.LONG_CALL):
                 self.request(Trigger(Way.BUTTON, second_language=signal is Signal.LONG_CALL))
-            self._panel.sense(signal)
+            self._display.sense(signal)
             if signal in _LOGGED:
-                self._logbook.note(*_LOGGED[signal])
-        self._refresh()
+                self.audit.try_write(*_LOGGED[signal])
+        self.refresh()
 
-    # Commands. A change is logged before it takes effect, and raises `Fault` if it cannot be.
+    def request(self, trigger: Trigger) -> Future[Outcome]:
+        """Queue an attempt, for `run_attempt`. A busy door refuses at once."""
+        result: Future[Outcome] = Future()
+        if not self.attempts.offer(trigger, result):
+            result.set_result(Outcome.refused(Reason.BUSY))
+            if self.status().paused or trigger.way is not Way.BUTTON:  # not a repeated press
+                with suppress(Fault):
+                    self.log_refusal(trigger, result.result())
+        return result
+
+    def status(self) -> Status:
+        """This never waits, whatever the disk is doing."""
+        return replace(
+            self._display.status,
+            lockdown=self._lockdown.engaged,
+            voice_entry=not self._voice_off.engaged,
+        )
+
+    def report_fault(self, part: str, message: str | None) -> None:
+        """Show the owner that `part` is broken, or with `None`, that it works again."""
+        if self._display.set_fault(part, message):
+            kind = Kind.FAULT if message else Kind.FAULT_CLEARED
+            detail = f"{part}: {message}" if message else part
+            logger.warning("%s %s", kind, detail)
+            with suppress(Fault):  # the store may be the part that failed
+                self.log(kind, Way.DOOR, detail=detail)
+
+    def report_broker(self, state: str | None) -> None:
+        self._display.update(broker=state)
+
+    def refresh(self) -> None:
+        """Store what is waiting for the disk, and bring the status up to date."""
+        with suppress(Fault):
+            self.restrictions.store()
+        with suppress(Fault), self.audit.transaction():
+            self._lockdown.read()
+            self._voice_off.read()
+            self._display.update(locked_out=self.lockout.remaining_s() > 0)
+            self.lockout.save_progress()
+            with suppress(Damaged):
+                self._display.update(last_person=self.store.setting("last_person"))
+        self._display.update(clock_trusted=self.clock.trusted())
+        self.audit.retry()
+        self.report_fault("store", self.audit.failure)
+        damaged = self._lockdown.damaged or self._voice_off.damaged
+        self.report_fault("switches", _DAMAGED_SWITCH if damaged else None)
+
+    # Commands
 
     def unlock(self, way: Way, asked_s: float | None = None) -> Reason:
-        """Release the strike without a voice. Whoever calls this has vouched for the sender.
-
-        `asked_s` is when the command came, on the monotonic clock, if it has already had to wait.
-        """
+        """Release the strike without a voice. Whoever calls this has vouched for the sender."""
         if self._lock is None:
             raise BadInput("this is a terminal: it has no strike to unlock")
-        asked_s = self._clock.monotonic() if asked_s is None else asked_s
-        with self._guard:
-            try:
-                with self._logbook.transaction():
-                    if self._switch("lockdown"):
-                        self.log(Kind.REFUSED, way, reason=Reason.LOCKDOWN, detail="unlock")
-                        return Reason.LOCKDOWN
-                    self.log(Kind.UNLOCKED, way)
-                    self._require_fresh(asked_s)
-                self._require_fresh(asked_s)  # the commit itself may have hung
-                self._lock.release()
-            except Fault as fault:
-                self._logbook.note(Kind.REFUSED, way, Reason.FAULT, f"unlock; {fault}")
-                raise
+        asked_s = self._or_now(asked_s)
+        try:
+            with self.audit.transaction():
+                if self._lockdown.read():
+                    self.log(Kind.REFUSED, way, reason=Reason.LOCKDOWN, detail="unlock")
+                    return Reason.LOCKDOWN
+                self.log(Kind.UNLOCKED, way)
+                self.require_fresh(asked_s)
+            self.close_windows(None)
+            self.release(asked_s)
+        except Fault as fault:
+            self.audit.try_write(Kind.REFUSED, way, Reason.FAULT, f"unlock; {fault}")
+            raise
         return Reason.ADMITTED
 
     def relock(self) -> None:
+        """End a pulse early, and stop any that is still waiting for the disk."""
+        self._relocked_s = self.clock.monotonic()
         if self._lock:
             self._lock.relock()
 
-    def set_lockdown(self, on: bool, way: Way) -> None:
+    def set_lockdown(self, on: bool, way: Way, asked_s: float | None = None) -> Future[None] | None:
         """In lockdown nothing but the exit button releases the strike."""
-        with self._guard:
-            if on:
-                self.relock()
-            self._set_switch("lockdown", on, Kind.LOCKDOWN_ON if on else Kind.LOCKDOWN_OFF, way)
+        stored = self._set_switch(self._lockdown, on, way, asked_s)
+        if on:
+            self.relock()
+        return stored
 
-    def set_voice_entry(self, on: bool, way: Way) -> None:
-        kind = Kind.VOICE_ENTRY_ON if on else Kind.VOICE_ENTRY_OFF
-        self._set_switch("voice_entry_off", not on, kind, way)
+    def set_voice_entry(
+        self, on: bool, way: Way, asked_s: float | None = None
+    ) -> Future[None] | None:
+        return self._set_switch(self._voice_off, not on, way, asked_s)
 
     def clear_lockout(self, way: Way) -> None:
-        with self._guard, self._logbook.transaction():
-            self._lockout.clear()
-            self.log(Kind.LOCKOUT_CLEARED, way)
-        self._refresh()
+        self.log(Kind.LOCKOUT_CLEARED, way)
+        self.lockout.clear()
+        self.lockout.save()
+        self.refresh()
 
     def open_window(self, person: str | None, way: Way, asked_s: float | None = None) -> None:
         """Supply the second factor for one entry: by `person`, or with `None` by anyone."""
-        asked_s = self._clock.monotonic() if asked_s is None else asked_s
-        with self._guard:
+        asked_s = self._or_now(asked_s)
+        with self.audit.transaction():
+            if self._lockdown.read() or self._voice_off.read():
+                raise BadInput("no window opens in a lockdown, or while voice entry is off")
             if person is not None:
-                if (known := self._ledger.person(person)) is None:
+                if (known := self.store.person(person)) is None:
                     raise BadInput(f"nobody called {person!r} is enrolled")
                 person = known.name
             self.log(Kind.WINDOW_OPENED, way, person)
-            self._windows[person] = asked_s + self.policy.second_factor_window_s
+        self._windows[person] = asked_s
 
-    def request(self, trigger: Trigger) -> Future[Outcome]:
-        """Ask for an attempt. There is no queue: a busy door refuses at once."""
-        result: Future[Outcome] = Future()
-        if not self._turns.offer(trigger, result):
-            result.set_result(Outcome.refused(Reason.BUSY))
-            if self.status().paused or trigger.way is not Way.BUTTON:  # not an impatient finger
-                with suppress(Fault), self._logbook.transaction():
-                    self._log_refusal(trigger, result.result())
-        return result
+    # Steps of an attempt
 
-    # The attendant's side of an attempt
+    def require_voice_entry(self, trigger: Trigger, name: str | None) -> None:
+        """Raise `Refused` if the door, or the lockout of `name`, takes no voice just now."""
+        if self._lockdown.read():
+            raise Refused(Reason.LOCKDOWN)
+        if self._voice_off.read():
+            raise Refused(Reason.VOICE_ENTRY_OFF)
+        keys = [person_key(name)] if name else []
+        keys += [login_key(name)] if name and trigger.way is Way.LOGIN else []
+        if self.lockout.remaining_s() or any(map(self.lockout.remaining_s, keys)):
+            raise Refused(Reason.LOCKED_OUT)
 
-    def serve(self, attempt: Callable[[Trigger], Outcome], timeout_s: float) -> bool:
-        """Wait for a trigger and run `attempt` on it. Return whether there was one."""
+    def has_window(self, name: str) -> bool:
+        """Whether a second factor has been supplied for this person, or for anyone."""
+        opened_s = max(self._windows.get(holder, -math.inf) for holder in (name, None))
+        in_time = self.clock.monotonic() - opened_s < self.policy.second_factor_window_s
+        return in_time and opened_s >= self._windows_closed_s
 
-        def to_its_end(trigger: Trigger) -> Outcome:
-            try:
-                return attempt(trigger)
-            except Exception as error:
-                if self._lockout.charged:  # or a sound that trips a bug would draw free codes
-                    self.conclude(trigger, Outcome.refused(Reason.FAULT, type(error).__name__))
-                raise
+    def close_windows(self, name: str | None) -> None:
+        """Any entry uses up the window for anyone, and the entrant's own."""
+        for holder in (name, None):
+            self._windows.pop(holder, None)
 
-        return self._turns.serve(to_its_end, timeout_s)
+    def require_fresh(self, granted_s: float) -> None:
+        if self.clock.monotonic() - granted_s > STALE_GRANT_S:
+            raise Fault("the disk took too long to log the entry, so the door stayed locked")
 
-    def pause(self, timeout_s: float) -> AbstractContextManager[None]:
-        """Keep attempts away, once any that is under way has ended."""
-        return self._turns.pause(timeout_s)
+    def release(self, granted_s: float) -> None:
+        """Pulse the strike for a grant that is on disk, unless a lock command has come since."""
 
-    def barrier(self) -> Reason | None:
-        """What stops any voice from counting just now."""
-        with self._guard:
-            if self._switch("lockdown"):
-                return Reason.LOCKDOWN
-            if self._switch("voice_entry_off"):
-                return Reason.VOICE_ENTRY_OFF
-            return Reason.LOCKED_OUT if self._lockout.remaining_s() else None
+        def revoked() -> bool:
+            return self._lockdown.engaged or self._relocked_s > granted_s
 
-    def charge(self) -> None:
-        """Call before inviting the visitor to speak."""
-        with self._guard, self._logbook.transaction():
-            self._lockout.charge()
+        self.require_fresh(granted_s)  # the commit itself may have hung
+        if revoked():
+            raise Fault("a command to lock came while the entry was being logged")
+        if self._lock:
+            self._lock.release()
+            if revoked():  # its own relock may have reached the strike just before this release
+                self._lock.relock()
 
-    def conclude(self, trigger: Trigger, heard: Outcome) -> Outcome:
-        """Apply the rules as they stand now to what was heard, log it, and move the strike."""
-        heard_s = self._clock.monotonic()  # before any lock, whose holder may be stuck on the disk
-        with self._guard:
-            try:
-                with self._logbook.transaction():  # so that no change slips in after its check
-                    outcome = self._settle(trigger, heard, heard_s)
-                if outcome.decision.accepted:
-                    self._require_fresh(heard_s)  # the commit itself may have hung
-                    if self._lock and trigger.way is not Way.LOGIN:
-                        self._lock.release()
-            except Fault as fault:
-                self._lockout.start_wait()
-                outcome = Outcome.refused(Reason.FAULT, str(fault))
-                with suppress(Fault), self._logbook.transaction():
-                    self._log_refusal(trigger, outcome)
-        self._refresh()
-        return outcome
-
-    def _settle(self, trigger: Trigger, heard: Outcome, heard_s: float) -> Outcome:
-        name = heard.decision.person
-        if name is not None and heard.revision not in (None, self._ledger.revision()):
-            name = None
-            heard = Outcome.refused(Reason.BUSY, "people or the bank changed during the attempt")
-        if name is not None:
-            reason = self.barrier() or self._refusal_of(name)
-            if reason is None:
-                self._ledger.set_setting("last_person", name)
-                self.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED)
-                self._require_fresh(heard_s)
-                self._lockout.clear()
-                return heard
-            heard = replace(heard, decision=replace(heard.decision, reason=reason))
-        self._log_refusal(trigger, heard, name)
-        if heard.decision.reason is Reason.NO_ANSWER:
-            self._lockout.excuse_silence()
-        if wait_s := self._lockout.start_wait():
-            self.log(Kind.LOCKOUT, trigger.way, detail=f"{wait_s:.0f} s")
-        return heard
-
-    def _refusal_of(self, name: str) -> Reason | None:
-        person = self._ledger.person(name)
-        if person is None:
-            return Reason.NOT_ENROLLED
-        trusted = self._clock.trusted()
-        if reason := rules.refusal(person.access, self._clock.now(), clock_trusted=trusted):
-            return reason
-        if self.policy.second_factor or person.access.second_factor:
-            for holder in (name, None):
-                if self._clock.monotonic() < self._windows.pop(holder, -1.0):
-                    return None
-            return Reason.NO_SECOND_FACTOR
-        return None
-
-    def _log_refusal(self, trigger: Trigger, heard: Outcome, name: str | None = None) -> None:
-        decision = heard.decision
-        notes = [heard.detail] if heard.detail else []
+    def log_refusal(self, trigger: Trigger, outcome: Outcome, name: str | None = None) -> None:
+        """`name` is someone who passed every check. Anyone else only claimed or sounded so."""
+        decision = outcome.decision
+        notes = [outcome.detail] if outcome.detail else []
         if name is None and trigger.person:
             notes.append(f"claimed to be {trigger.person}")
         elif name is None and decision.speaker:
             notes.append(f"sounded like {decision.speaker}")
-        self.log(Kind.REFUSED, trigger.way, name, decision.reason, "; ".join(notes))
-        if trigger.way is Way.BUTTON and name is None:
-            self.log(Kind.DOORBELL, trigger.way)
+        with self.audit.transaction():
+            self.log(Kind.REFUSED, trigger.way, name, decision.reason, "; ".join(notes))
+            if trigger.way is Way.BUTTON and name is None:
+                self.log(Kind.DOORBELL, trigger.way)
 
-    def _require_fresh(self, granted_s: float) -> None:
-        if self._clock.monotonic() - granted_s > STALE_GRANT_S:
-            raise Fault("the disk took too long to log the entry, so the door stayed locked")
+    def _set_switch(
+        self, switch: Switch, engaged: bool, way: Way, asked_s: float | None
+    ) -> Future[None] | None:
+        if not engaged:
+            switch.lift(way, self._or_now(asked_s))
+            self.refresh()
+            return None
+        self._windows_closed_s = self.clock.monotonic()
+        self._windows.clear()
+        return switch.engage(way)
 
-    # Stored state
-
-    def _switch(self, key: str) -> bool:
-        return self._ledger.setting(key) not in (None, "0")
-
-    def _set_switch(self, key: str, on: bool, kind: Kind, way: Way) -> None:
-        with self._guard, self._logbook.transaction():
-            if on != self._switch(key):
-                self._ledger.set_setting(key, str(int(on)))
-                self.log(kind, way)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        with suppress(Fault), self._guard, self._logbook.transaction():
-            self._lockout.save_progress()
-            self._panel.update(
-                lockdown=self._switch("lockdown"),
-                voice_entry=not self._switch("voice_entry_off"),
-                locked_out=self._lockout.remaining_s() > 0,
-                last_person=self._ledger.setting("last_person"),
-            )
-        self._panel.update(clock_trusted=self._clock.trusted())
-        self._logbook.retry()
+    def _or_now(self, asked_s: float | None) -> float:
+        return self.clock.monotonic() if asked_s is None else asked_s

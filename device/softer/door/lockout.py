@@ -1,102 +1,164 @@
-"""The growing wait that makes guessing slow.
+"""The waits that make guessing slow.
 
-A challenge is charged as a failure, on disk, before it is spoken, so neither walking away nor
-cutting the power draws a new code for free. Waits run on monotonic time; what is left of one is
-saved as it runs down, and a restart takes it up from there.
+A challenge is stored as a failure before it is spoken, so neither walking away nor cutting the
+power draws a new one for free. Counts age out, and waits run down, on monotonic time. Both are
+saved as they go, and a restart takes them up from there.
+
+The door has one count, against strangers. A failure that is known to be one person's goes to a
+count of their own, and shuts out nobody else.
 """
 
+import math
+import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import msgspec
 
-from softer.door.ledger import Ledger
-from softer.door.ports import Clock
-from softer.errors import Fault
+from softer.door.events import AuditLog
+from softer.door.ports import Clock, Storage
+from softer.errors import Damaged
 
-FREE_FAILURES = 4  # the fifth starts the first wait
+FREE_FAILURES = 4  # in a row; the fifth starts the first wait
 FIRST_WAIT_S = 30.0
+MOST_FAILURES = 10  # where the doubling reaches the longest wait
 LONGEST_WAIT_S = 15 * 60.0
+FAILURE_AGES_S = 30 * 60.0  # one failure is forgotten in this time
 FREE_SILENCES = 3  # a courier's presses
-SILENCES_FORGOTTEN_S = 60 * 60.0  # four longest waits, so that silence is no quicker way to guess
-SAVE_EVERY_S = 10.0  # the most that a restart adds to a wait
+SILENCE_AGES_S = 20 * 60.0
+# A leaky bucket of all challenges that let nobody in. No entry empties it, so no strategy draws
+# more than 30 + 68 = 98 challenges in a day, however often the household comes and goes.
+BUCKET_SIZE = 30
+BUCKET_LEAKS_S = 24 * 3600 / 68
+SAVE_WAIT_EVERY_S = 10.0  # the most that a restart adds to a wait
+SAVE_COUNTS_EVERY_S = 10 * 60.0
+
+DOOR = "door"
+
+
+def person_key(name: str) -> str:
+    return f"person {name.casefold()}"
+
+
+def login_key(name: str) -> str:
+    """Unanswered logins have a count of their own, so that they do not keep anyone outside."""
+    return f"login {name.casefold()}"
 
 
 def wait_after(failures: int) -> float:
     if failures <= FREE_FAILURES:
         return 0.0
-    doublings = min(failures - FREE_FAILURES - 1, 16)
+    doublings = min(failures, MOST_FAILURES) - FREE_FAILURES - 1
     return min(FIRST_WAIT_S * 2.0**doublings, LONGEST_WAIT_S)
 
 
 @dataclass(frozen=True)
-class Tally:
-    failures: int = 0
-    silences: int = 0
+class FailureCount:
+    failures: float = 0.0  # since the last entry
+    silences: float = 0.0  # that were not counted as failures
+    bucket: float = 0.0
     wait_s: float = 0.0
+
+    def aged(self, elapsed_s: float) -> "FailureCount":
+        return FailureCount(
+            max(self.failures - elapsed_s / FAILURE_AGES_S, 0.0),
+            max(self.silences - elapsed_s / SILENCE_AGES_S, 0.0),
+            max(self.bucket - elapsed_s / BUCKET_LEAKS_S, 0.0),
+            max(self.wait_s - elapsed_s, 0.0),
+        )
+
+    def failed(self, *, silent: bool = False) -> "FailureCount":
+        bucket = self.bucket + 1
+        wait_s = max((bucket + 1 - BUCKET_SIZE) * BUCKET_LEAKS_S, 0.0)  # until there is room
+        if silent and self.silences + 1 <= FREE_SILENCES:
+            return FailureCount(self.failures, self.silences + 1, bucket, wait_s)
+        failures = min(self.failures + 1, MOST_FAILURES)
+        wait_s = max(wait_s, wait_after(math.ceil(failures)))
+        return FailureCount(failures, self.silences, bucket, wait_s)
+
+
+_NONE = FailureCount()
+_WORST = FailureCount(MOST_FAILURES, FREE_SILENCES, BUCKET_SIZE, LONGEST_WAIT_S)
 
 
 class Lockout:
-    """The tally lives in the ledger alone, so it commits or rolls back with the log."""
+    """The counts in memory are the true ones, so a wait begins even if it cannot be saved."""
 
-    def __init__(self, ledger: Ledger, clock: Clock) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Storage, audit: AuditLog, clock: Clock) -> None:
+        self.charged = False  # whether a challenge is out
+        self._store = store
+        self._audit = audit
         self._clock = clock
-        self._last_silence = clock.monotonic()
-        self._wait_ends: float | None = None  # read from the ledger when first needed
-        self._earned_s: float | None = None  # the wait that an open charge will start
+        self._mutex = threading.RLock()  # never held while waiting for the store
+        self._state: tuple[Mapping[str, FailureCount], float] | None = None  # counts, and when
+        self._saved: tuple[Mapping[str, FailureCount], float] = {}, clock.monotonic()
 
-    @property
-    def charged(self) -> bool:
-        """Whether a challenge is out."""
-        return self._earned_s is not None
-
-    def remaining_s(self) -> float:
-        if self._wait_ends is None:
-            self._wait_ends = self._clock.monotonic() + self._tally().wait_s
-        return max(self._wait_ends - self._clock.monotonic(), 0.0)
+    def remaining_s(self, key: str = DOOR) -> float:
+        return self._counts().get(key, _NONE).wait_s
 
     def charge(self) -> None:
-        """Count a challenge as failed until shown otherwise."""
-        tally = self._tally()
-        failures = tally.failures + 1
-        self._save(Tally(failures=failures, silences=tally.silences, wait_s=wait_after(failures)))
-        self._earned_s = wait_after(failures)
+        """Store a challenge as failed, until shown otherwise. Raise `Fault` if that fails."""
+        self.charged = True
+        try:
+            self.save()
+        except BaseException:
+            self.charged = False
+            raise
 
-    def excuse_silence(self) -> None:
-        """Take back the last charge, if the visitor said nothing and has not made a habit of it."""
+    def fail(self, key: str, *, silent: bool) -> float:
+        """Put any challenge that is out on the count of `key`. Return the wait that it earns."""
         if not self.charged:
-            return
-        tally, now = self._tally(), self._clock.monotonic()
-        silences = 0 if now - self._last_silence > SILENCES_FORGOTTEN_S else tally.silences
-        self._last_silence = now
-        if silences < FREE_SILENCES:
-            self._save(Tally(failures=max(tally.failures - 1, 0), silences=silences + 1))
-            self._earned_s = None
+            return 0.0
+        with self._mutex:
+            count = self._counts().get(key, _NONE)
+            if not count.wait_s:  # trying during a wait does not lengthen it
+                self._set({**self._counts(), key: count.failed(silent=silent)})
+            self.charged = False
+            return 0.0 if count.wait_s else self.remaining_s(key)
 
-    def start_wait(self) -> float:
-        """After a refusal: begin the wait that it earned, if any. This needs no disk."""
-        wait_s, self._earned_s = self._earned_s or 0.0, None
-        if wait_s:
-            self._wait_ends = self._clock.monotonic() + wait_s
-        return wait_s
+    def succeed(self, name: str) -> None:
+        with self._mutex:
+            counts = dict(self._counts())
+            for key in counts.keys() & {DOOR, person_key(name), login_key(name)}:
+                counts[key] = replace(_NONE, bucket=counts[key].bucket)
+            self._set(counts)
+            self.charged = False
 
     def clear(self) -> None:
-        self._save(Tally())
-        self._wait_ends = self._earned_s = None
+        self._set({})
+
+    def save(self) -> None:
+        with self._audit.transaction():
+            counts, now_s = dict(self._counts()), self._clock.monotonic()
+            if self.charged:
+                counts[DOOR] = counts.get(DOOR, _NONE).failed()
+            self._store.set_setting("lockout", msgspec.json.encode(counts).decode())
+        self._saved = counts, now_s
 
     def save_progress(self) -> None:
         """Call often."""
-        if self.charged:  # the stored wait has not begun
-            return
-        tally, remaining_s = self._tally(), self.remaining_s()
-        if tally.wait_s - remaining_s >= min(SAVE_EVERY_S, tally.wait_s) > 0:
-            self._save(replace(tally, wait_s=remaining_s))
+        saved, saved_s = self._saved
+        waits_s = [min(count.wait_s, SAVE_WAIT_EVERY_S) for count in saved.values() if count.wait_s]
+        due_s = saved_s + min(waits_s, default=SAVE_COUNTS_EVERY_S)
+        if saved and self._clock.monotonic() >= due_s:
+            self.save()
 
-    def _tally(self) -> Tally:
+    def _counts(self) -> Mapping[str, FailureCount]:
+        counts, at_s = self._state or self._load()
+        elapsed_s = self._clock.monotonic() - at_s
+        return {key: aged for key in counts if (aged := counts[key].aged(elapsed_s)) != _NONE}
+
+    def _set(self, counts: Mapping[str, FailureCount]) -> None:
+        with self._mutex:
+            self._state = counts, self._clock.monotonic()
+
+    def _load(self) -> tuple[Mapping[str, FailureCount], float]:
         try:
-            return msgspec.json.decode(self._ledger.setting("lockout") or "{}", type=Tally)
-        except msgspec.DecodeError as error:
-            raise Fault("the stored lockout is damaged; clear the lockout") from error
-
-    def _save(self, tally: Tally) -> None:
-        self._ledger.set_setting("lockout", msgspec.json.encode(tally).decode())
+            text = self._store.setting("lockout") or ""
+            counts = msgspec.json.decode(text, type=dict[str, FailureCount])
+        except (Damaged, msgspec.DecodeError):
+            counts = {DOOR: _WORST}
+        with self._mutex:
+            if self._state is None:
+                self._state = self._saved = counts, self._clock.monotonic()
+            return self._state

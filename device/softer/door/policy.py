@@ -11,3 +11,4 @@ class Policy(BaseModel):
     challenge: Literal["digits", "off"] = "digits"
     second_factor: bool = False  # for everyone; `Access.second_factor` asks it of one person
     second_factor_window_s: float = Field(default=120, ge=10, le=900)
+    log_days: int = Field(default=365, ge=1, le=36_500, strict=True)

@@ -1,12 +1,15 @@
-"""What the door needs from hardware. The daemon's wiring hands these in."""
+"""What the door needs from hardware and from the store. The daemon's wiring hands these in."""
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    from softer.door.events import Event
+    from softer.door.people import Person
     from softer.sound import Samples
 
 
@@ -73,3 +76,32 @@ class Clock(Protocol):
 
     def trusted(self) -> bool:
         """Whether `now` is synchronised or backed by a real-time clock."""
+
+
+class Storage(Protocol):
+    """The store, as the door uses it. A write that has returned survives a power cut.
+
+    Any failure raises `Fault`, and a record that cannot be trusted raises `Damaged`.
+    """
+
+    def transaction(self) -> AbstractContextManager[object]: ...
+
+    def append(self, event: Event) -> Event: ...
+
+    def prune_events(self, before: datetime, now: datetime) -> None: ...
+
+    def erase_traces(self) -> None: ...
+
+    def setting(self, key: str) -> str | None: ...
+
+    def set_setting(self, key: str, value: str) -> None: ...
+
+    def damaged_people(self) -> list[str]: ...
+
+    def person(self, name: str) -> Person | None: ...
+
+    def templates(self) -> dict[str, bytes]: ...
+
+    def bank(self) -> bytes | None: ...
+
+    def revision(self) -> str: ...

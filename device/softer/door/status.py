@@ -1,6 +1,10 @@
 """The door at one moment, as its owner may see it."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, replace
+from typing import Any
+
+from softer.door.ports import Light, Lock, Signal
 
 CONNECTED = "connected"
 
@@ -20,3 +24,45 @@ class Status:
     last_person: str | None = None
     broker: str | None = None  # `CONNECTED`, or else what is wrong; `None` without a broker
     faults: tuple[str, ...] = ()
+
+
+_SENSED = {
+    Signal.RELEASED: {"locked": False},
+    Signal.LOCKED: {"locked": True},
+    Signal.OPENED: {"open": True},
+    Signal.SHUT: {"open": False, "held_open": False, "forced_open": False},
+    Signal.HELD_OPEN: {"held_open": True},
+    Signal.FORCED_OPEN: {"forced_open": True},
+}
+
+
+class StatusDisplay:
+    """Keeps the status, and the visitor's light in step with it. It never waits for the disk."""
+
+    def __init__(self, lock: Lock | None) -> None:
+        self.status = Status(locked=True if lock else None)
+        self._lock = lock
+        self._mutex = threading.RLock()
+        self._faults: dict[str, str] = {}
+        self._light: Light | None = None
+
+    def update(self, **changes: Any) -> None:
+        with self._mutex:
+            self.status = replace(self.status, **changes)
+            resting = Light.FAULT if self.status.faults else Light.IDLE
+            light = Light.LISTENING if self.status.attending else resting
+            if self._lock and light is not self._light:
+                self._light = light
+                self._lock.show(light)
+
+    def sense(self, signal: Signal) -> None:
+        self.update(**_SENSED.get(signal, {}))
+
+    def set_fault(self, part: str, message: str | None) -> bool:
+        """Return whether the fault came or went. Its message alone may differ at each report."""
+        with self._mutex:
+            before = self._faults.pop(part, None)
+            if message is not None:
+                self._faults[part] = message
+            self.update(faults=tuple(f"{p}: {text}" for p, text in sorted(self._faults.items())))
+        return (before is None) != (message is None)

@@ -2,12 +2,14 @@
 
 import os
 import pwd
+import select
 import socket
 import struct
 import threading
 import time
 from concurrent.futures import wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from softer.door.controller import Controller
@@ -47,21 +49,31 @@ class LoginServer(UnixServer):
         passed = False
         if request.endswith(b"\n") and (user_id == 0 or _user_id_of(account) == user_id):
             with suppress(Fault):
-                passed = self._verify(account)
+                passed = self._verify(account, connection)
         connection.sendall(YES if passed else NO)
 
-    def _verify(self, account: str) -> bool:
+    def _verify(self, account: str, connection: socket.socket) -> bool:
         name = self._linked_to(account)
         if name is None or not self._rate.admits(account, time.monotonic()):
             return False
-        attempt = self._controller.request(Trigger(Way.LOGIN, name))
+        trigger = Trigger(Way.LOGIN, name, account=account, canceled=partial(_hung_up, connection))
+        attempt = self._controller.request(trigger)
         while wait([attempt], timeout=0.2).not_done:
             if self._stopping.is_set():
                 return False
-        return attempt.result().decision.person == name == self._linked_to(account)
+        return attempt.result().decision.person == name
 
     def _linked_to(self, account: str) -> str | None:
         return next((p.name for p in self._store.people() if p.access.account == account), None)
+
+
+def _hung_up(connection: socket.socket) -> bool:
+    watch = select.poll()
+    try:
+        watch.register(connection, select.POLLHUP)
+    except ValueError:  # closed on this side
+        return True
+    return bool(watch.poll(0))
 
 
 def _user_id_of(account: str) -> int | None:

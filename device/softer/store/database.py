@@ -1,37 +1,29 @@
-"""The SQLite file: its schema, its version, its permissions and its transactions."""
+"""The SQLite file: its permissions, its transactions and its checksummed records."""
 
 import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from softer.errors import BadInput, Fault
+from softer.errors import BadInput, Damaged, Fault
+from softer.store import FILE_NAME, FORMAT_VERSION, schema
 
-FILE_NAME = "softer.db"
-FORMAT_VERSION = 1  # covers the tables, and the layout of the templates in them
 REMEDY = "move it aside, then restore a backup"
 
-_SCHEMA = (
-    "CREATE TABLE people (key TEXT PRIMARY KEY, person TEXT NOT NULL)",
-    # Apart from `people`, so that listing them reads no voice data.
-    """CREATE TABLE templates (
-        key TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE, template BLOB NOT NULL)""",
-    "CREATE TABLE banks (id INTEGER PRIMARY KEY, bank BLOB NOT NULL)",
-    "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    """CREATE TABLE events (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL,
-        way TEXT NOT NULL, person TEXT, reason TEXT, detail TEXT NOT NULL)""",
-    "CREATE INDEX events_by_kind ON events (kind, id)",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
 _PRAGMAS = (
-    "PRAGMA synchronous = EXTRA",  # a commit is on the card, its folder entry too, when it returns
+    "PRAGMA synchronous = EXTRA",  # a commit is on the card when it returns
     "PRAGMA secure_delete = ON",  # a removed template is overwritten, not just unlinked
-    "PRAGMA foreign_keys = ON",
+    "PRAGMA journal_mode = PERSIST",  # and so can its copy in the journal be
+    "PRAGMA temp_store = MEMORY",  # and no copy is made in the temporary folder
+    "PRAGMA cell_size_check = ON",
 )
+# A damaged file can put any bytes into SQLite's own messages, and any number into a length.
+_FAILURES = (sqlite3.Error, OSError, UnicodeDecodeError, MemoryError)
+_ZEROS = bytes(2**16)
 
 
 class Database:
@@ -43,10 +35,12 @@ class Database:
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.path = folder / FILE_NAME
+        self.journal_path = folder / f"{FILE_NAME}-journal"
         self._create = create
         self._guard = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._depth = 0
+        self._erasing = False
         self._watchers: list[Callable[[], None]] = []
         try:
             missing = not create and not self.path.exists()
@@ -97,10 +91,12 @@ class Database:
                     if outermost:
                         connection.rollback()
                 changed = outermost and connection.total_changes != changes
-            except (sqlite3.Error, OSError) as error:
+                if outermost and self._erasing:
+                    self._wipe_journal(connection)
+            except _FAILURES as error:
                 if outermost:
                     self.close()
-                raise Fault(f"cannot use {self.path}: {error}") from error
+                raise self._fault(error) from error
             finally:
                 self._depth -= 1
         for callback in self._watchers if changed else ():
@@ -111,6 +107,44 @@ class Database:
         if (verdict := self._value("PRAGMA quick_check(1)")) != "ok":
             raise Fault(f"{self.path} is damaged ({verdict}); {REMEDY}")
 
+    def setting(self, key: str) -> str | None:
+        """Raise `Damaged` if it cannot be trusted. Setting it again mends that."""
+        value: str | None = self._get("settings", key, f"the stored setting {key}")
+        if value is None and key in schema.REQUIRED_SETTINGS:
+            raise Damaged(f"the stored setting {key} is missing")
+        return value
+
+    def set_setting(self, key: str, value: str) -> None:
+        self._put("settings", key, value)
+
+    def erase_traces(self) -> None:
+        """Once the present transaction has ended, overwrite the journal's copies of old pages."""
+        with self.transaction():
+            self._erasing = True
+
+    def _get(self, table: str, key: str, description: str) -> Any:
+        with self._within("BEGIN") as connection:
+            try:
+                rows = connection.execute(f"SELECT * FROM {table} WHERE key = ?", [key]).fetchall()
+            except sqlite3.DatabaseError as error:
+                if not _is_corruption(error):
+                    raise
+                raise Damaged(f"{description} is damaged") from error
+        match rows:
+            case []:
+                return None
+            case [(_, checksum, value)] if checksum == schema.checksum(key, value):
+                return value
+        raise Damaged(f"{description} is damaged")
+
+    def _put(self, table: str, key: str, value: object) -> None:
+        with self.transaction() as connection:
+            self._delete(table, key)
+            schema.insert(connection, table, key, value)
+
+    def _delete(self, table: str, key: str) -> None:
+        self._rows(f"DELETE FROM {table} WHERE key = ?", key)
+
     def _rows(self, statement: str, *values: object) -> list[Any]:
         with self._within("BEGIN") as connection:
             return connection.execute(statement, values).fetchall()
@@ -118,6 +152,24 @@ class Database:
     def _value(self, statement: str, *values: object) -> Any:
         rows = self._rows(statement, *values)
         return rows[0][0] if rows else None
+
+    def _fault(self, error: Exception) -> Fault:
+        if _is_corruption(error):
+            return Fault(f"{self.path} is damaged ({error}); {REMEDY}")
+        return Fault(f"cannot use {self.path}: {error}")
+
+    def _wipe_journal(self, connection: sqlite3.Connection) -> None:
+        """Under the write lock the journal is idle. If this fails, the next commit tries again."""
+        with suppress(*_FAILURES), connection:
+            connection.execute("BEGIN IMMEDIATE")
+            with suppress(FileNotFoundError), self.journal_path.open("r+b") as journal:
+                size = os.fstat(journal.fileno()).st_size
+                for start in range(0, size, len(_ZEROS)):
+                    journal.write(_ZEROS[: size - start])
+                journal.flush()
+                os.fsync(journal.fileno())
+                journal.truncate(0)
+            self._erasing = False
 
     def _open(self) -> sqlite3.Connection:
         if self._create and not self.path.exists():
@@ -129,18 +181,27 @@ class Database:
             isolation_level=None,
             check_same_thread=False,
         )
+        connection.text_factory = partial(bytes.decode, errors="replace")  # and fail the checksum
         try:
             for pragma in _PRAGMAS:
                 connection.execute(pragma)
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
+            if _version(connection) == 1:
+                self._migrate(connection)
+            if (version := _version(connection)) > FORMAT_VERSION:
                 raise Fault(f"{self.path} has format {version}, from a newer Softer; upgrade")
-            if version != FORMAT_VERSION:
+            if version != FORMAT_VERSION or not schema.is_intact(connection):
                 raise Fault(f"{self.path} is damaged or is not Softer's; {REMEDY}")
         except BaseException:
             connection.close()
             raise
         return connection
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if _version(connection) == 1:  # another process may have been first
+                schema.migrate_from_format_1(connection)
+        self._erasing = True
 
     def _make_file(self) -> None:
         """Build it aside and move it in, so that no crash leaves half a store."""
@@ -149,12 +210,19 @@ class Database:
         draft.unlink(missing_ok=True)
         draft.touch(mode=0o600)
         try:
-            connection = sqlite3.connect(draft, isolation_level=None)
-            try:
-                connection.executescript(f"BEGIN; {'; '.join(_SCHEMA)}; COMMIT")
-            finally:
-                connection.close()
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection, connection:
+                connection.execute("BEGIN")
+                schema.create(connection)
             if not self.path.exists():
                 draft.replace(self.path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _is_corruption(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # without the extended part
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -1,167 +1,196 @@
-"""People, banks, settings and the audit log. Templates and banks pass through as bytes."""
+"""People, their templates and the banks. Templates and banks pass through as bytes."""
 
-from collections.abc import Collection
-from dataclasses import replace
-from datetime import UTC, datetime
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 
 import msgspec
 
-from softer.door.events import Event, Kind, Way
-from softer.door.people import Person, name_key
-from softer.errors import BadInput, Fault
-from softer.reasons import Reason
-from softer.store.database import REMEDY, Database
-
-# Each kind is bounded by itself, so that no flood of refusals pushes out an admission.
-EVENTS_KEPT_PER_KIND = 10_000
-LONGEST_DETAIL = 300
+from softer.door.people import LONGEST_NAME, Person, damage_report, name_key, tidy_name, visible
+from softer.errors import BadInput, Damaged
+from softer.store import schema
+from softer.store.events import EventStore
+from softer.store.schema import CURRENT_BANK, PREVIOUS_BANK
 
 
-class Store(Database):
+@dataclass(frozen=True)
+class _Row:
+    rowid: int
+    name: str
+    person: Person | None  # `None` if the row is damaged
+
+
+class Store(EventStore):
+    """Damage to one person's records raises `Damaged` for that person, and spares the rest."""
+
     # People
 
     def people(self) -> list[Person]:
-        rows = self._rows("SELECT person FROM people ORDER BY key")
-        return [self._person(text) for (text,) in rows]
+        """Everyone whose name and rules can be trusted."""
+        return [row.person for _, row in sorted(self._people().items()) if row.person]
+
+    def names(self) -> list[str]:
+        """Everyone, damaged or not."""
+        return [row.name for _, row in sorted(self._people().items())]
 
     def person(self, name: str) -> Person | None:
-        text = self._value("SELECT person FROM people WHERE key = ?", name_key(name))
-        return None if text is None else self._person(text)
+        row = self._people().get(name_key(name))
+        if row and row.person is None:
+            raise Damaged(damage_report([row.name]))
+        return row.person if row else None
 
-    def require_person(self, name: str) -> Person:
-        if (person := self.person(name)) is None:
-            raise BadInput(f"nobody called {name!r} is enrolled; see `softer people list`")
-        return person
+    def require_name(self, typed: str) -> str:
+        """The name as it was enrolled, even if the rest of the record is damaged."""
+        return self._require_row(typed).name
+
+    def require_person(self, typed: str) -> Person:
+        row = self._require_row(typed)
+        if row.person is None:
+            raise Damaged(damage_report([row.name]))
+        return row.person
 
     def template(self, name: str) -> bytes:
-        key = name_key(self.require_person(name).name)
-        return bytes(self._value("SELECT template FROM templates WHERE key = ?", key))
+        template = self._get("templates", name.casefold(), f"the stored voice of {name}")
+        if not isinstance(template, bytes):
+            raise Damaged(f"the stored voice of {name} is missing")
+        return template
 
     def templates(self) -> dict[str, bytes]:
-        rows = self._rows("SELECT person, template FROM people JOIN templates USING (key)")
-        return {self._person(text).name: template for text, template in rows}
+        """Every template that can be trusted, by name."""
+        templates = {}
+        with self._within("BEGIN"):
+            for name in self.names():
+                with suppress(Damaged):
+                    templates[name] = self.template(name)
+        return templates
+
+    def damaged_people(self) -> list[str]:
+        """Those whose rules or template cannot be trusted. This reads every template."""
+        damaged = []
+        for _, row in sorted(self._people().items()):
+            try:
+                self.template(row.name)
+            except Damaged:
+                damaged.append(row.name)
+            else:
+                damaged += [] if row.person else [row.name]
+        return damaged
+
+    def require_free_account(self, name: str, account: str | None) -> None:
+        for other in self.people() if account else ():
+            if other.access.account == account and name_key(other.name) != name_key(name):
+                raise BadInput(f"the account {account!r} is linked to {other.name}")
 
     def put_person(self, person: Person, template: bytes | None = None) -> None:
         """Add or replace a person. Without a `template`, they keep the one they have."""
         key = name_key(person.name)
         with self.transaction():
-            if account := person.access.account:
-                for other in self.people():
-                    if other.access.account == account and name_key(other.name) != key:
-                        raise BadInput(f"the account {account!r} is linked to {other.name}")
+            self.require_free_account(person.name, person.access.account)
             if template is None:
                 self.require_person(person.name)
-            self._rows(
-                "INSERT INTO people VALUES (?, ?) "
-                "ON CONFLICT (key) DO UPDATE SET person = excluded.person",
-                key,
-                msgspec.json.encode(person).decode(),
-            )
+            self._delete_row_of(key)
+            self._put("people", key, msgspec.json.encode(person).decode())
             if template is not None:
-                self._rows("REPLACE INTO templates VALUES (?, ?)", key, template)
-                self._revise()
+                self._put("templates", key, template)
+                self._delete("removals", schema.removal_key(key))
+                self._erase_unowned_templates()
 
     def remove_person(self, name: str) -> None:
         """Erase their template and rules. What they did stays in the log, under their name."""
         with self.transaction():
-            person = self.require_person(name)
-            self._rows("DELETE FROM people WHERE key = ?", name_key(name))
-            self._rows("DELETE FROM settings WHERE key = 'last_person' AND value = ?", person.name)
-            self._revise()
+            name = self.require_name(name)
+            self._delete_row_of(name.casefold())
+            self._rows("DELETE FROM settings WHERE key = 'last_person' AND value = ?", name)
+            self.add_removals([schema.removal_key(name)])
+            self._erase_unowned_templates()
 
-    def _person(self, text: str) -> Person:
+    def discard_if_empty(self) -> None:
+        """Delete the files, unless somebody is enrolled."""
+        with self:
+            empty = not self.names()
+        for path in (self.journal_path, self.path) if empty else ():
+            path.unlink(missing_ok=True)
+
+    def was_removed(self, name: str) -> bool:
+        """Whether someone of this name was removed here, and has not been enrolled since."""
         try:
-            return msgspec.json.decode(text, type=Person)
-        except (msgspec.DecodeError, BadInput) as error:
-            raise Fault(f"a person in {self.path} is damaged; {REMEDY}") from error
+            return bool(self._get("removals", schema.removal_key(name), "a removal"))
+        except Damaged:
+            return True
+
+    def removals(self) -> list[str]:
+        return [key for (key,) in self._rows("SELECT key FROM removals WHERE typeof(key)='text'")]
+
+    def add_removals(self, keys: Iterable[str]) -> None:
+        with self.transaction():
+            for key in set(keys) - {schema.removal_key(each.name) for each in self.people()}:
+                self._put("removals", key, 1)
+
+    def _people(self) -> dict[str, _Row]:
+        """By key. A row holds its name twice, so a damaged one can still be named."""
+        rows = {}
+        for rowid, key, checksum, text in self._rows("SELECT rowid, * FROM people"):
+            person = schema.decode_person(text)
+            if person and checksum == schema.checksum(person.name.casefold(), text):
+                row = _Row(rowid, person.name, person if key == person.name.casefold() else None)
+            else:
+                name = person.name if person and person.name.casefold() == key else _legible(key)
+                row = _Row(rowid, name, None)
+            rows[row.name.casefold()] = row
+        return rows
+
+    def _require_row(self, typed: str) -> _Row:
+        """A stored name may hold invisible characters, which nobody can type."""
+        rows, key = self._people(), name_key(typed)
+        alike = [rows[key]] if key in rows else [rows[k] for k in rows if visible(k) == key]
+        if len(alike) != 1:
+            raise BadInput(f"nobody called {typed!r} is enrolled; see `softer people list`")
+        return alike[0]
+
+    def _delete_row_of(self, key: str) -> None:
+        if row := self._people().get(key):
+            self._rows("DELETE FROM people WHERE rowid = ?", row.rowid)
+
+    def _erase_unowned_templates(self) -> None:
+        owners = msgspec.json.encode(list(self._people())).decode()
+        self._rows(
+            "DELETE FROM templates WHERE ifnull(key, '') NOT IN (SELECT value FROM json_each(?))",
+            owners,
+        )
+        self._revise()
+        self.erase_traces()
 
     # Banks: the one in use, and the one before it
 
     def bank(self) -> bytes | None:
-        bank: bytes | None = self._value("SELECT bank FROM banks ORDER BY id DESC LIMIT 1")
+        bank: bytes | None = self._get("banks", CURRENT_BANK, "the stored bank")
         return bank
 
     def install_bank(self, bank: bytes) -> None:
         with self.transaction():
-            self._rows("DELETE FROM banks WHERE id < (SELECT max(id) FROM banks)")
-            self._rows("INSERT INTO banks (bank) VALUES (?)", bank)
+            with suppress(Damaged):
+                if (replaced := self.bank()) is not None:
+                    self._put("banks", PREVIOUS_BANK, replaced)
+            self._put("banks", CURRENT_BANK, bank)
             self._revise()
 
     def roll_back_bank(self) -> None:
         """Swap the two, so that a second roll-back undoes the first."""
         with self.transaction():
-            earlier = self._value("SELECT bank FROM banks ORDER BY id DESC LIMIT 1 OFFSET 1")
-            if earlier is None:
+            if (earlier := self._get("banks", PREVIOUS_BANK, "the earlier bank")) is None:
                 raise BadInput("there is no earlier bank to go back to")
             self.install_bank(earlier)
 
-    def revision(self) -> int:
-        """A number that rises whenever a template or the bank changes."""
-        return int(self.setting("revision") or 0)
+    def revision(self) -> str:
+        """A token that changes with any template or the bank. Damage is only one more change."""
+        return str(self._value("SELECT value FROM settings WHERE key = 'revision'"))
 
     def _revise(self) -> None:
-        self.set_setting("revision", str(self.revision() + 1))
+        self.set_setting("revision", secrets.token_hex(8))
 
-    # Settings
 
-    def setting(self, key: str) -> str | None:
-        value: str | None = self._value("SELECT value FROM settings WHERE key = ?", key)
-        return value
-
-    def set_setting(self, key: str, value: str) -> None:
-        self._rows("REPLACE INTO settings VALUES (?, ?)", key, value)
-
-    # The audit log
-
-    def append(self, event: Event) -> Event:
-        detail = event.detail[:LONGEST_DETAIL]
-        with self.transaction() as connection:
-            row = (event.at.timestamp(), event.kind, event.way, event.person, event.reason, detail)
-            number = connection.execute(
-                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", row
-            ).lastrowid
-            self._rows(
-                "DELETE FROM events WHERE kind = ?1 AND id <= "
-                "(SELECT id FROM events WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
-                event.kind,
-                EVENTS_KEPT_PER_KIND,
-            )
-        return replace(event, detail=detail, id=number or 0)
-
-    def last_event_id(self) -> int:
-        return int(self._value("SELECT coalesce(max(id), 0) FROM events"))
-
-    def events(
-        self,
-        after: int = 0,
-        *,
-        limit: int = -1,
-        newest: bool = False,
-        kinds: Collection[Kind] = (),
-        person: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
-    ) -> list[Event]:
-        """In the order they happened. A `limit` keeps the first, or else the `newest`."""
-        clauses: list[tuple[str, Collection[object]]] = [("id > ?", [after])]
-        if kinds:
-            clauses.append((f"kind IN ({', '.join('?' * len(kinds))})", kinds))
-        if person is not None:
-            named = self._rows("SELECT DISTINCT person FROM events WHERE person IS NOT NULL")
-            spellings = [name for (name,) in named if name_key(name) == name_key(person)]
-            clauses.append((f"person IN ({', '.join('?' * len(spellings))})", spellings))
-        if since is not None:
-            clauses.append(("at >= ?", [since.timestamp()]))
-        if until is not None:
-            clauses.append(("at < ?", [until.timestamp()]))
-        rows = self._rows(
-            f"SELECT * FROM events WHERE {' AND '.join(test for test, _ in clauses)} "
-            f"ORDER BY id {'DESC' if newest else 'ASC'} LIMIT ?",
-            *(value for _, values in clauses for value in values),
-            limit,
-        )
-        return [
-            Event(datetime.fromtimestamp(at, UTC), Kind(kind), Way(way), name, why, detail, number)
-            for number, at, kind, way, name, reason, detail in sorted(rows)
-            for why in [Reason(reason) if reason else None]
-        ]
+def _legible(key: object) -> str:
+    """What a damaged row gives for a name, in a form that the owner can type."""
+    text = "".join(letter if letter.isprintable() else "?" for letter in str(key))
+    return tidy_name(text[:LONGEST_NAME].strip() or "?")

@@ -6,34 +6,56 @@ from pathlib import Path
 
 import msgspec
 
+from softer.door.events import Event
 from softer.errors import BadInput
 from softer.links.control import requests
 from softer.links.control.requests import Enrolment
-from softer.store.database import FORMAT_VERSION
 from softer_tools.backup import envelope
 from softer_tools.connection import Door
 
 LARGEST_FILE_BYTES = 500_000_000  # thousands of people
+TEMPLATE_FORMAT = 1  # the store format that brought the present layout of a template
 
 
 @dataclass(frozen=True)
 class Archive:
-    store_format: int  # which says how the templates are laid out
+    store_format: int
     made_at: datetime
     rig: str
     bank: bytes | None
     people: tuple[Enrolment, ...]
+    events: tuple[Event, ...] = ()
+    pruned_until: datetime | None = None
+    removals: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, door: Door) -> "Archive":
+        """Everything at the door that is whole. `ListDamaged` names whom that leaves out."""
         if (rig := door.ask(requests.GetRig())) is None:
             raise BadInput("there is nothing to back up: no bank, and nobody enrolled")
         listed = door.ask(requests.BeginBackup())
         people = tuple(door.ask(requests.ExportPerson(person.name)) for person in listed)
-        return cls(FORMAT_VERSION, datetime.now(UTC), rig, door.ask(requests.GetBank()), people)
+        first = page = door.ask(requests.ReadLog())
+        events = list(page.events)
+        while page.more:
+            page = door.ask(requests.ReadLog(page.read_to))
+            events += page.events
+        return cls(
+            TEMPLATE_FORMAT,
+            datetime.now(UTC),
+            rig,
+            door.ask(requests.GetBank()),
+            people,
+            tuple(events),
+            first.pruned_until,
+            door.ask(requests.ListRemovals()),
+        )
 
     def sealed(self, passphrase: str) -> bytes:
-        return envelope.seal(msgspec.json.encode(self), passphrase)
+        sealed = envelope.seal(msgspec.json.encode(self), passphrase)
+        if len(sealed) > LARGEST_FILE_BYTES:
+            raise BadInput(f"this backup would be over the limit of {LARGEST_FILE_BYTES:,} bytes")
+        return sealed
 
     @classmethod
     def unsealed(cls, sealed: bytes, passphrase: str) -> "Archive":
@@ -41,10 +63,10 @@ class Archive:
             archive = msgspec.json.decode(envelope.unseal(sealed, passphrase), type=cls)
         except msgspec.DecodeError as error:
             raise BadInput(f"this release cannot read that backup ({error}); upgrade") from error
-        if archive.store_format != FORMAT_VERSION:
+        if archive.store_format != TEMPLATE_FORMAT:
             raise BadInput(
                 f"the backup holds store format {archive.store_format}, and this release reads "
-                f"{FORMAT_VERSION}; upgrade"
+                f"{TEMPLATE_FORMAT}; upgrade"
             )
         return archive
 

@@ -1,59 +1,109 @@
 """What a restore would change, worked out so that the owner can be asked first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from softer.door.events import Kind
 from softer.door.people import name_key
 from softer.errors import BadInput
 from softer.links.control import requests
-from softer.links.control.administration import describe_access
-from softer.links.control.requests import OfferPerson
+from softer.links.control.requests import LOG_PAGE, OfferPerson, Review
 from softer_tools.backup.archive import Archive
 from softer_tools.connection import Door
 
 
 @dataclass(frozen=True)
 class Plan:
-    offers: tuple[OfferPerson, ...]
-    restore: requests.Restore
+    archive: Archive
+    offers: tuple[tuple[OfferPerson, Review], ...]
+    with_bank: bool
+    with_log: bool
+    confirmed: tuple[str, ...] = ()  # to be someone other than those whose voice they match
 
     @classmethod
-    def of(cls, archive: Archive, door: Door, names: Sequence[str], bank: bool | None) -> "Plan":
-        """With no `names`, everyone. With `bank` undecided, a door keeps any bank that it has."""
+    def offer(
+        cls, archive: Archive, door: Door, names: Sequence[str], bank: bool | None, log: bool | None
+    ) -> "Plan":
+        """Hand the door what it needs, and have it reviewed. With no `names`, everyone.
+
+        The bank and the log belong to one door. Unless the owner says otherwise they go only to a
+        door with no bank, in a full restore: that is the same door with a new card.
+        """
         saved = {name_key(each.person.name): each for each in archive.people}
         if missing := [name for name in names if name_key(name) not in saved]:
             held = ", ".join(each.person.name for each in archive.people) or "nobody"
             raise BadInput(f"{missing[0]!r} is not in the backup, which holds {held}")
+        if bank and archive.bank is None:
+            raise BadInput("the backup holds no bank")
+        same_door = not names and door.ask(requests.GetBank()) is None
+        with_bank = archive.bank is not None and (same_door if bank is None else bank)
+        with_log = bool(archive.events) and (same_door if log is None else log)
+
         present = {name_key(person.name): person for person in door.ask(requests.ListPeople())}
         chosen = dict.fromkeys(map(name_key, names)) or saved
-        if bank is None:
-            # Chosen people are usually bound for another door, where this bank would be wrong.
-            bank = not names and door.ask(requests.GetBank()) is None
-        elif bank and archive.bank is None:
-            raise BadInput("the backup holds no bank")
-        return cls(
-            tuple(OfferPerson(saved[key], present.get(key)) for key in chosen),
-            requests.Restore(archive.rig, archive.bank if bank else None),
-        )
+        offers = [OfferPerson(saved[key], present.get(key), named=bool(names)) for key in chosen]
+        for offer in offers:
+            door.ask(offer)
+        for start in range(0, len(archive.events) if with_log else 0, LOG_PAGE):
+            page = archive.events[start : start + LOG_PAGE]
+            door.ask(requests.OfferEvents(page, archive.pruned_until))
+        reviews = door.ask(requests.ReviewOffers())
+        return cls(archive, tuple(zip(offers, reviews, strict=True)), with_bank, with_log)
+
+    @property
+    def is_empty(self) -> bool:
+        return len(self.left_out()) == len(self.offers) and not (self.with_bank or self.with_log)
+
+    def similar(self) -> list[Review]:
+        """Those who are left out only because their voice matches someone else's."""
+        return [review for _, review in self.offers if review.similar and not review.objection]
+
+    def confirming(self, name: str) -> "Plan":
+        return replace(self, confirmed=(*self.confirmed, name))
+
+    def left_out(self) -> tuple[str, ...]:
+        return tuple(review.name for _, review in self.offers if self._obstacle(review))
 
     def consequences(self) -> list[str]:
-        lines = [_consequence(offer) for offer in self.offers]
-        if self.restore.bank is not None:
+        lines = [
+            f"leave out {review.name}, as {obstacle}"
+            if (obstacle := self._obstacle(review))
+            else _consequence(offer)
+            for offer, review in self.offers
+        ]
+        if self.with_bank:
             lines.append("install the backup's bank, which suits only the door that it came from")
+        if self.with_log:
+            lines.append(f"add the backup's log of {len(self.archive.events):,} events")
         return lines
 
-    def carry_out(self, door: Door) -> None:
-        for offer in self.offers:
-            door.ask(offer)
-        door.ask(self.restore)
+    def request(self) -> requests.Restore:
+        ids = (event.id for event in self.archive.events if event.kind is not Kind.DAMAGED)
+        return requests.Restore(
+            self.archive.rig,
+            self.archive.bank if self.with_bank else None,
+            self.left_out(),
+            self.confirmed,
+            self.archive.removals if self.with_log else (),
+            max(ids, default=0),
+        )
+
+    def _obstacle(self, review: Review) -> str | None:
+        if review.objection:
+            return f"{review.objection}; --person NAME restores them"
+        if review.similar and review.name not in self.confirmed:
+            return (
+                f"their voice matches that of {', '.join(review.similar)}; "
+                "--allow-similar confirms that they are different people"
+            )
+        return None
 
 
 def _consequence(offer: OfferPerson) -> str:
     person, present = offer.enrolment.person, offer.replaces
-    rules = describe_access(person.access)
     if present is None:
-        return f"let in {person.name}, who is not enrolled here now: {rules}"
+        return f"let in {person.name}, who is not enrolled here now: {person.access}"
     if present.access != person.access:
-        now = describe_access(present.access)
-        return f"replace the voice and CHANGE THE RULES of {present.name}: {rules} (now: {now})"
-    return f"replace the voice of {present.name}, with the same rules: {rules}"
+        rules = f"{person.access} (now: {present.access})"
+        return f"replace the voice and CHANGE THE RULES of {present.name}: {rules}"
+    return f"replace the voice of {present.name}, with the same rules: {person.access}"

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from softer.errors import BadInput
+from softer.door.people import damage_report
+from softer.errors import BadInput, Fault
+from softer.links.control.requests import ListDamaged
 from softer_tools.commands import options
 from softer_tools.commands.common import connect
 
@@ -20,7 +22,7 @@ def backup(
         bool, typer.Option("--overwrite", help="Replace an earlier backup of that name.")
     ] = False,
 ) -> None:
-    """Save a door's people and bank, encrypted."""
+    """Save a door's people, bank and log, encrypted."""
     from softer_tools.backup.archive import Archive, read_sealed
     from softer_tools.private_files import write_private
 
@@ -37,8 +39,18 @@ def backup(
                 f"a passphrase needs {SHORTEST_PASSPHRASE} characters or more; "
                 "four random words make a good one"
             )
+        damaged = door.ask(ListDamaged())
         archive = Archive.of(door)
+    lack = damage_report(damaged) if damaged else None
+    if archive.people and archive.bank is None:
+        lack = lack or "the door's bank is damaged; run `softer calibrate`"
+    if lack and file.exists():
+        raise Fault(f"{file} may hold the only good copy, so it was left as it is: {lack}")
     write_private(file, archive.sealed(passphrase))
-    bank = "and the bank" if archive.bank else "and no bank"
     count = len(archive.people)
-    typer.echo(f"Saved {count} {'person' if count == 1 else 'people'} {bank} to {file}.")
+    bank = "the bank" if archive.bank else "no bank"
+    typer.echo(
+        f"Saved {count} {'person' if count == 1 else 'people'}, {bank} and the log to {file}."
+    )
+    if lack:
+        raise Fault(f"the backup is incomplete: {lack}")

@@ -8,7 +8,9 @@ import msgspec
 import typer
 
 from softer.errors import BadInput, SofterError
+from softer.links.control.administration import account_exists
 from softer.links.control.protocol import Reply, Request
+from softer.links.control.requests import AccessChange
 from softer_tools.connection import Door, Target, Unreachable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
@@ -39,6 +41,14 @@ def warn(message: object) -> None:
         message = f"{message.filename}: {message.strerror}"
     for line in str(message).splitlines():
         typer.echo(f"softer: {line}", err=True)
+
+
+def warn_of_unchecked_rules(where: Target, change: AccessChange) -> None:
+    """A running door refuses these itself. A folder cannot know the door that will use it."""
+    if where.state and change.account and not account_exists(change.account):
+        warn(f"this machine has no account called {change.account!r}; make sure that the door has")
+    if where.state and change.second_factor:
+        warn('a second factor needs "open_window" in `allow` under [mqtt], at the door')
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -73,8 +83,11 @@ class Doors:
         except SofterError as error:
             if not self.several:
                 raise
-            self.failed = True
-            warn(error if isinstance(error, Unreachable) else f"{target}: {error}")
+            self.fail(target, error)
+
+    def fail(self, target: Target, error: SofterError) -> None:
+        self.failed = True
+        warn(f"{target}: {error}" if self.several and not isinstance(error, Unreachable) else error)
 
     def ask(self, request: Request[Reply]) -> Iterator[tuple[Target, Reply]]:
         for target in self.targets:

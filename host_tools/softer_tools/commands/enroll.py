@@ -1,5 +1,6 @@
 """`softer enroll`."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +10,10 @@ import typer
 from softer.door.people import tidy_name
 from softer.errors import BadInput
 from softer.links.control import requests
-from softer.links.control.administration import describe_access
 from softer.links.control.requests import BeginEnrolment, Enrolled, Existing, FinishEnrolment
 from softer_tools.commands import options
-from softer_tools.commands.common import target, warn
-from softer_tools.connection import Target
+from softer_tools.commands.common import target, warn, warn_of_unchecked_rules
+from softer_tools.connection import Door, Target
 
 
 class Engine(StrEnum):
@@ -45,6 +45,7 @@ def enroll(
     second_language: Annotated[
         bool, typer.Option("--second-language", help="Prompt in the door's second language.")
     ] = False,
+    allow_similar: options.AllowSimilar = False,
     allow: options.Allow = None,
     valid_from: options.From = None,
     until: options.Until = None,
@@ -65,18 +66,24 @@ def enroll(
         second_language,
     )
     if files and distance_m is not None:
-        enrolled = _from_files(target(context), plan, files, distance_m, consent)
+        enrolled = _from_files(target(context), plan, files, distance_m, consent, allow_similar)
     elif files:
         raise BadInput("give --distance: how many centimetres the mouth was from the rig")
     elif distance_m is not None or target(context).state:
         raise BadInput("give the recordings, as in `enroll NAME FILE... --distance CM`")
     else:
-        enrolled = _at_the_door(target(context), plan, consent)
+        enrolled = _at_the_door(target(context), plan, consent, allow_similar)
     _report(enrolled)
+    warn_of_unchecked_rules(target(context), plan.change)
 
 
 def _from_files(
-    where: Target, plan: BeginEnrolment, files: list[str], distance_m: float, consent: bool
+    where: Target,
+    plan: BeginEnrolment,
+    files: list[str],
+    distance_m: float,
+    consent: bool,
+    allow_similar: bool,
 ) -> Enrolled:
     from softer.acoustics.rig import DEFAULT_RIG
     from softer.links.control.packing import pack_speech
@@ -94,10 +101,12 @@ def _from_files(
         door.ask(plan)
         for speech in speeches:
             door.ask(requests.AddTake(pack_speech(speech)))
-        return door.ask(FinishEnrolment(consent))
+        return door.ask(FinishEnrolment(consent, _confirm_similar(door, plan.name, allow_similar)))
 
 
-def _at_the_door(where: Target, plan: BeginEnrolment, consent: bool) -> Enrolled:
+def _at_the_door(
+    where: Target, plan: BeginEnrolment, consent: bool, allow_similar: bool
+) -> Enrolled:
     from softer_tools.enrollment.guide import Guide
 
     with where.connect() as door:
@@ -110,14 +119,33 @@ def _at_the_door(where: Target, plan: BeginEnrolment, consent: bool) -> Enrolled
             typer.confirm(f"Does {plan.name}, or their guardian, agree?", abort=True)
         guide = Guide(door)
         guide.collect()
+        similar = _confirm_similar(door, plan.name, allow_similar)
         if not guide.passes_trial():
             typer.confirm("Keep this enrolment anyway?", abort=True)
-        return door.ask(FinishEnrolment(consented=True))
+        return door.ask(FinishEnrolment(consented=True, similar=similar))
+
+
+def _confirm_similar(door: Door, name: str, confirmed: bool) -> tuple[str, ...]:
+    """Under a second name, someone who is kept out would get in."""
+    similar = door.ask(requests.FindSimilar())
+    if similar and not confirmed:
+        others = [
+            f"{p.name} ({p.access})" for p in door.ask(requests.ListPeople()) if p.name in similar
+        ]
+        typer.echo(f"This voice matches that of {', '.join(others or similar)}.")
+        with suppress(typer.Abort):  # nobody is there to ask
+            confirmed = typer.confirm(f"Is {name} a different person?")
+        if not confirmed:
+            raise BadInput(
+                f"{name} was not enrolled, as the voice matches that of {', '.join(similar)}; "
+                "if they are different people, give --allow-similar"
+            )
+    return similar
 
 
 def _report(enrolled: Enrolled) -> None:
     person = enrolled.person
-    typer.echo(f"Enrolled {person.name} ({person.engine}): {describe_access(person.access)}")
+    typer.echo(f"Enrolled {person.name} ({person.engine}): {person.access}")
     if not person.has_digits:
         warn(
             f"{person.name} has no digits enrolled, so a door with the challenge on (the default) "

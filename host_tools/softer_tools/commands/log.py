@@ -16,7 +16,7 @@ from softer.door.people import tidy_name
 from softer.errors import BadInput
 from softer.links.control.requests import LOG_PAGE, ReadLog
 from softer_tools import log_formats
-from softer_tools.commands.common import AsJson, Doors, each_door
+from softer_tools.commands.common import AsJson, Doors, each_door, warn
 from softer_tools.log_formats import DoorEvent
 
 _POLL_S = 0.5
@@ -106,6 +106,10 @@ def _rounds(doors: Doors, query: ReadLog) -> Iterator[list[DoorEvent]]:
                     more = True
                     while more:
                         page = door.ask(request)
+                        if page.pruned_until:
+                            at = f" at {target}" if doors.several else ""
+                            until = f"{page.pruned_until.astimezone():%Y-%m-%d %H:%M}"
+                            warn(f"the log{at} has dropped events up to {until}; see `log_days`")
                         events += [(str(target), event) for event in page.events]
                         request = structs.replace(request, after=page.read_to, last=None)
                         more = page.more

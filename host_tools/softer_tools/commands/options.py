@@ -57,7 +57,7 @@ DISTANCE = typer.Option(
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Any text. Case does not matter.")]
 Allow = Annotated[
     list[str] | None,
-    typer.Option(metavar="WHEN", help='A weekly window, like "tue 09:00-13:00". May be repeated.'),
+    typer.Option(metavar="WHEN", help='A weekly window, like "mon-fri 9am-5pm". May be repeated.'),
 ]
 From = Annotated[
     date | None, typer.Option("--from", parser=_date, metavar="DATE", help="The first day.")
@@ -77,6 +77,12 @@ SecondFactor = Annotated[
 ]
 Account = Annotated[
     str | None, typer.Option(metavar="USER", help="The account that they may log in to by voice.")
+]
+AllowSimilar = Annotated[
+    bool,
+    typer.Option(
+        "--allow-similar", help="Confirm that a voice which matches another is a different person."
+    ),
 ]
 
 

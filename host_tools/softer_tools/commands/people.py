@@ -5,12 +5,23 @@ from typing import Annotated
 
 import typer
 
-from softer.door.people import tidy_name
-from softer.errors import BadInput
-from softer.links.control.administration import describe_access
-from softer.links.control.requests import AccessChange, ChangePerson, ListPeople, RemovePerson
+from softer.door.people import Person, damage_report, tidy_name
+from softer.errors import BadInput, Fault
+from softer.links.control.requests import (
+    AccessChange,
+    ChangePerson,
+    ListDamaged,
+    ListPeople,
+    RemovePerson,
+)
 from softer_tools.commands import options
-from softer_tools.commands.common import AsJson, each_door, print_json, print_table
+from softer_tools.commands.common import (
+    AsJson,
+    each_door,
+    print_json,
+    print_table,
+    warn_of_unchecked_rules,
+)
 
 people = typer.Typer(no_args_is_help=True, help="List, change and remove people.")
 
@@ -19,7 +30,12 @@ people = typer.Typer(no_args_is_help=True, help="List, change and remove people.
 def list_people(context: typer.Context, as_json: AsJson = False) -> None:
     """Show everyone who is enrolled, with their rules."""
     with each_door(context) as doors:
-        found = [(str(door), one) for door, listed in doors.ask(ListPeople()) for one in listed]
+        found: list[tuple[str, Person]] = []
+        for where in doors.targets:
+            with doors.excusing(where), where.connect() as connected:
+                found += [(str(where), person) for person in connected.ask(ListPeople())]
+                if damaged := connected.ask(ListDamaged()):
+                    doors.fail(where, Fault(damage_report(damaged)))
         if as_json:
             for door, person in found:
                 print_json({"door": door, **asdict(person)})
@@ -33,7 +49,7 @@ def list_people(context: typer.Context, as_json: AsJson = False) -> None:
                     "yes" if person.has_digits else "no",
                     f"{person.enrolled_at:%Y-%m-%d}",
                     f"{person.consented_at:%Y-%m-%d}" if person.consented_at else "not recorded",
-                    describe_access(person.access),
+                    str(person.access),
                 )[first:]
                 for door, person in found
             ]
@@ -66,7 +82,8 @@ def set_rules(
     with each_door(context) as doors:
         for door, person in doors.ask(ChangePerson(tidy_name(name), change)):
             where = f" at {door}" if doors.several else ""
-            typer.echo(f"{person.name}{where}: {describe_access(person.access)}")
+            typer.echo(f"{person.name}{where}: {person.access}")
+            warn_of_unchecked_rules(door, change)
 
 
 @people.command()

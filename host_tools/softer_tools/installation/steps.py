@@ -13,7 +13,7 @@ from softer.errors import BadInput
 from softer.hardware.boards import BOARDS, DEFAULT_BOARD, Board
 from softer.hardware.pins import ROLES, Pin
 from softer.links import control_group
-from softer.store import database
+from softer.store import FILE_NAME, FORMAT_VERSION
 from softer_tools.installation import boot
 from softer_tools.installation.machine import Machine
 from softer_tools.installation.source import Source
@@ -120,13 +120,13 @@ def _check_store_format(machine: Machine, confirm: boot.Confirm) -> None:
 
     No copy is kept for that: it would hold the voices of people who are removed later.
     """
-    path = machine.path(_STATE) / database.FILE_NAME
+    path = machine.path(_STATE) / FILE_NAME
     try:
         with path.open("rb") as file:
             header = file.read(64)
     except (FileNotFoundError, PermissionError):  # a first install, or a dry run without sudo
         return
-    found, own = int.from_bytes(header[60:]), database.FORMAT_VERSION  # SQLite's user_version
+    found, own = int.from_bytes(header[60:]), FORMAT_VERSION  # SQLite's user_version
     if not header.startswith(_SQLITE_MAGIC) or found == own:
         return
     if found > own:

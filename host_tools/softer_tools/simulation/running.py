@@ -104,7 +104,7 @@ class RunningDoor:
         self._stack.close()
 
     def enroll(self, name: str, takes: Sequence[Take]) -> None:
-        template = self.daemon.attendant.verifier().enroll(takes)
+        template = self.daemon.attendant.snapshots.latest().verifier.enroll(takes)
         has_digits = template.digits is not None
         person = Person(name, self.config.voice.engine, has_digits, self._clock.now())
         self.daemon.store.put_person(person, records.pack(template))
@@ -144,7 +144,7 @@ class RunningDoor:
 
     def await_voice_entry(self) -> None:
         """Wait for an enrolment's connection to close, or an attempt to end."""
-        with self.daemon.controller.pause(LONGEST_ATTEMPT_S):
+        with self.daemon.controller.attempts.pause(LONGEST_ATTEMPT_S):
             pass
 
     @contextmanager

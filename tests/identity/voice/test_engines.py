@@ -216,5 +216,5 @@ def test_two_voices_within_one_take_are_refused(neural, shared):
 
 def test_one_person_under_two_names_is_too_alike_and_two_people_are_not():
     takes = script("john")
-    assert built_in().too_alike(built_in().enroll(takes[:5]), built_in().enroll(takes[5:]))
-    assert not built_in().too_alike(enrolled("john"), enrolled("ljspeech"))
+    others = [built_in().enroll(takes[5:]), enrolled("ljspeech")]
+    assert built_in().thresholds.too_alike(built_in().enroll(takes[:5]), others) == [True, False]

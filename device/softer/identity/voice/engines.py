@@ -56,7 +56,7 @@ class VoiceEngine:
         template = self._template(len(chunks), self._sums(chunks), scripted)
         if earlier is None:
             return template
-        if not self._likeness(template, earlier) >= self.thresholds.same_person:
+        if not self.thresholds.likeness(template, earlier) >= self.thresholds.same_person:
             raise BadAudio(
                 "the new takes do not sound like the person already enrolled under this name; "
                 "check the name, or remove them and enrol afresh"
@@ -79,16 +79,6 @@ class VoiceEngine:
         scores = self.thresholds.scores(cosines, self._crowd(vector), templates)
         margins: Vectors = scores - self.thresholds.bars(templates, roster_size, probe.contrast_db)
         return margins
-
-    def too_alike(self, a: VoiceTemplate, b: VoiceTemplate) -> bool:
-        """Whether one of them is likely to pass as the other now and then."""
-        bar = self.thresholds.bars([a, b], roster_size=1).min()
-        return bool(max(self._likeness(a, b), self._likeness(b, a)) >= bar)
-
-    def _likeness(self, speaker: VoiceTemplate, person: VoiceTemplate) -> float:
-        """The score of the mean of all that `speaker` said, against `person`."""
-        cosines = person.centres @ speaker.centres[UNWARPED]
-        return float(self.thresholds.scores(cosines[None], speaker.crowd, [person])[0])
 
     def _require_one_voice(self, speeches: Sequence[Speech]) -> None:
         parts = pieces.parts(speeches)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softer.identity.voice.template import WARPS_SEMITONES, Crowd, Vectors, VoiceTemplate
+from softer.identity.voice.template import UNWARPED, WARPS_SEMITONES, Crowd, Vectors, VoiceTemplate
 
 # The bars were set on answers up to this long. Longer speech gives a cleaner embedding, and so a
 # higher cosine with strangers too: by a factor that `noise_s` describes, which is taken back out.
@@ -60,6 +60,19 @@ class Thresholds:
         free = self.free_bar + np.interp(contrast_db, CONTRASTS_DB, (0, self.quiet_step))
         bars: Vectors = np.where([each.scripted for each in people], scripted, free)
         return bars + self.roster_step * math.log(roster_size)
+
+    def likeness(self, speaker: VoiceTemplate, person: VoiceTemplate) -> float:
+        """The score of the mean of all that `speaker` said, against `person`."""
+        cosines = person.centres @ speaker.centres[UNWARPED]
+        return float(self.scores(cosines[None], speaker.crowd, [person])[0])
+
+    def too_alike(self, voice: VoiceTemplate, others: Sequence[VoiceTemplate]) -> list[bool]:
+        """For each of the `others`: whether one of the two would pass as the other now and then."""
+        bars = np.minimum(self.bars(others, roster_size=1), self.bars([voice], roster_size=1))
+        return [
+            bool(max(self.likeness(voice, other), self.likeness(other, voice)) >= bar)
+            for other, bar in zip(others, bars, strict=True)
+        ]
 
     def length_discount(self, speech_s: float) -> float:
         longer_s = max(speech_s, ANSWER_S)

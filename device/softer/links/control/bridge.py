@@ -21,7 +21,7 @@ def open_socket(path: Path) -> socket.socket:
     except OSError as error:
         connection.close()
         remedy = (
-            "add your user to the group softer, then log in again"
+            "use sudo; on a door without voice login, you may instead join the group softer"
             if isinstance(error, PermissionError)
             else "check `systemctl status softer`, or use --door HOST or --state DIR"
         )

@@ -1,10 +1,12 @@
 """An enrolment gathers takes in memory, and stores the person in one transaction at its end."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from softer.door.events import Kind
-from softer.door.people import Access, Person, tidy_name
-from softer.errors import BadInput
+from softer.door.people import Access, Person, new_name, tidy_name
+from softer.door.snapshot import read_roster
+from softer.errors import BadInput, Damaged
 from softer.identity.decision import passes
 from softer.identity.digits import check as digits
 from softer.identity.digits.script import CHALLENGE_LENGTH
@@ -12,11 +14,11 @@ from softer.identity.take import Speech
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
 from softer.links.control import requests
-from softer.links.control.administration import describe_access
+from softer.links.control.administration import check_change
 from softer.links.control.packing import unpack_speech
 from softer.links.control.requests import LONGEST_ENROLMENT_S, MOST_TAKES, Enrolled, Existing
 from softer.links.control.session import Operations, Session
-from softer.links.control.voices import require_one_engine, voices_of
+from softer.links.control.voices import require_one_engine, similar_to, voices_of
 from softer.records import pack, unpack
 from softer.sound import SPEECH_RATE_HZ
 
@@ -26,6 +28,7 @@ class Draft:
     plan: requests.BeginEnrolment
     verifier: Verifier
     stored: bytes | None  # the template that had this name when the enrolment began
+    recording: bool = False  # whether the log shows that the microphones are in use
     _speeches: list[Speech] = field(default_factory=list)
     _template: Template | None = None
 
@@ -77,11 +80,15 @@ def _begin(session: Session, plan: requests.BeginEnrolment) -> None:
     known = session.store.person(plan.name)
     if plan.existing is Existing.ADD:
         known = session.store.require_person(plan.name)
+        session.store.template(known.name)  # takes cannot be added to a damaged one
     elif known and plan.existing is Existing.REFUSE:
         raise BadInput(
             f"{known.name} is already enrolled; give --add to add these takes, "
             "--replace to start afresh, or another name"
         )
+    if known is None:
+        new_name(plan.name)
+    check_change(session, plan.change)
     _access(session, plan, known)  # so that a bad rule is refused before anyone has spoken
     if plan.engine:
         replaced = [known.name] if known and plan.existing is Existing.REPLACE else []
@@ -90,28 +97,44 @@ def _begin(session: Session, plan: requests.BeginEnrolment) -> None:
 
 
 def _stored(session: Session, plan: requests.BeginEnrolment) -> bytes | None:
-    return session.store.template(plan.name) if session.store.person(plan.name) else None
+    with suppress(Damaged):
+        return session.store.template(tidy_name(plan.name))
+    return None
 
 
 def _access(session: Session, plan: requests.BeginEnrolment, known: Person | None) -> Access:
     """A new voice does not lift the rules: someone suspended stays suspended."""
     access = plan.change.applied_to(known.access if known else Access())
-    for other in session.store.people():
-        if access.account and other.access.account == access.account and other != known:
-            raise BadInput(f"the account {access.account!r} is linked to {other.name}")
+    session.store.require_free_account(plan.name, access.account)
     return access
+
+
+def _similar(session: Session) -> tuple[str, ...]:
+    """Whom the voice matches, apart from those whom this person's stored voice matched too."""
+    draft, roster = draft_of(session), read_roster(session.store)
+    name, engine = tidy_name(draft.plan.name), draft.verifier.engine.name
+    similar = similar_to(name, draft.template().voice, engine, roster)
+    if draft.stored and draft.plan.existing is Existing.ADD:
+        known = similar_to(name, unpack(Template, draft.stored).voice, engine, roster)
+        return tuple(other for other in similar if other not in known)
+    return similar
 
 
 def _finish(session: Session, request: requests.FinishEnrolment) -> Enrolled:
     draft = draft_of(session)
     plan, engine, template = draft.plan, draft.verifier.engine, draft.template()
     if running := session.parts.running:
-        running.attendant.require_other_than_prompts(plan.name, template.voice)
-    roster = voices_of(session).roster()
+        running.attendant.snapshots.require_other_than_prompts(plan.name, template.voice)
     now = session.parts.clock.now().replace(microsecond=0)
     with session.store.transaction():
         if _stored(session, plan) != draft.stored:
             raise BadInput(f"another command changed {plan.name} meanwhile; nothing was stored")
+        similar = _similar(session)
+        if unconfirmed := [name for name in similar if name not in request.similar]:
+            raise BadInput(
+                f"this voice matches that of {', '.join(unconfirmed)}, and the owner has not "
+                "confirmed that it is someone else's; nothing was stored"
+            )
         known = session.store.person(plan.name)
         kept = known if plan.existing is Existing.ADD else None
         person = Person(
@@ -125,21 +148,16 @@ def _finish(session: Session, request: requests.FinishEnrolment) -> Enrolled:
         require_one_engine(session.store, engine.name, [person.name])
         session.store.put_person(person, pack(template))
         how = "takes added" if kept else "voice replaced" if known else "new"
-        session.log(Kind.ENROLLED, person.name, f"{how}; {describe_access(person.access)}")
-        too_like = tuple(
-            name
-            for name, other in roster.items()
-            if name != person.name
-            and other.voice.model_id == engine.model_id
-            and engine.too_alike(template.voice, other.voice)
-        )
+        confirmed = f"; confirmed not to be {', '.join(similar)}" if similar else ""
+        session.log(Kind.ENROLLED, person.name, f"{how}; {person.access}{confirmed}")
     session.draft = None
-    return Enrolled(person, too_like)
+    return Enrolled(person, similar)
 
 
 OPERATIONS: Operations = {
     requests.BeginEnrolment: _begin,
     requests.AddTake: lambda session, request: draft_of(session).add(unpack_speech(request.speech)),
     requests.DropMisspoken: lambda session, _: draft_of(session).drop_misspoken(),
+    requests.FindSimilar: lambda session, _: _similar(session),
     requests.FinishEnrolment: _finish,
 }

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 
 from softer.acoustics.ranging import Presence, Range
-from softer.door.attempt import examine
+from softer.door.attempt import NO_FACE, verify_answer
 from softer.door.booth import BETWEEN_PINGS_S, Booth
 from softer.door.cues import Cue
+from softer.door.events import Kind
 from softer.door.trigger import Outcome
 from softer.errors import BadAudio, BadInput
 from softer.identity.digits.script import draw_challenge
@@ -15,6 +16,7 @@ from softer.links.control import requests
 from softer.links.control.enrolment import draft_of
 from softer.links.control.protocol import Progress
 from softer.links.control.session import Operations, Session
+from softer.links.control.voices import voices_of
 from softer.reasons import Reason
 from softer.sound import Samples
 
@@ -29,10 +31,14 @@ _ADVICE = {
 
 
 def _booth(session: Session) -> Booth:
-    second_language = draft_of(session).plan.second_language
+    draft = draft_of(session)
+    second_language = draft.plan.second_language
     prompts = session.running.attendant.prompts
     if second_language and len(prompts) < 2:
         raise BadInput("this door has no second language in its configuration")
+    if not draft.recording:
+        session.log(Kind.RECORDED, detail=f"to enroll {draft.plan.name}; the sound stays here")
+        draft.recording = True
     session.booth.prompts = prompts[-1 if second_language else 0]
     return session.booth
 
@@ -81,14 +87,13 @@ def _record_take(session: Session, request: requests.RecordTake) -> float:
 def _try_enrolment(session: Session, _: requests.TryEnrolment) -> Outcome:
     draft, booth = draft_of(session), _booth(session)
     name = (session.store.person(draft.plan.name) or draft.plan).name
-    roster = {**session.running.attendant.roster(), name: draft.template()}  # as it will be
+    roster = {**voices_of(session).roster(), name: draft.template()}  # as it will be
     challenged = session.running.controller.policy.challenge == "digits"
     challenge = draw_challenge() if challenged else None
-
-    def show_challenge() -> None:
-        session.report(Progress(say=challenge or "any few words"))
-
-    outcome = examine(booth, draft.verifier, roster, challenge, show_challenge)
+    if (face := booth.find_face()).presence in NO_FACE:
+        return Outcome.refused(NO_FACE[face.presence])
+    session.report(Progress(say=challenge or "any few words"))
+    outcome = verify_answer(booth, draft.verifier, roster, challenge, face.distance_m)
     if outcome.decision.person not in (None, name):
         return Outcome.refused(Reason.UNKNOWN_VOICE, f"taken for {outcome.decision.person}")
     return outcome

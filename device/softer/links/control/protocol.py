@@ -34,6 +34,7 @@ class Request(
     tag=True,
     tag_field="request",
     forbid_unknown_fields=True,
+    omit_defaults=True,
 ):
     """Something to ask of a door. A subclass names its answer's type: `Request[bytes]`."""
 

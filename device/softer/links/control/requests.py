@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from softer.door.events import Event, Kind
 from softer.door.people import Access, Person
+from softer.door.schedule import Window
 from softer.door.status import Status
 from softer.door.trigger import Outcome
 from softer.identity.decision import Decision
@@ -38,11 +39,17 @@ class AccessChange(Struct, frozen=True, forbid_unknown_fields=True):
 
     def applied_to(self, access: Access) -> Access:
         given = {name: value for name, value in asdict(self).items() if value is not UNSET}
+        if self.allow is not UNSET:
+            given["allow"] = tuple(str(Window.typed(text)) for text in self.allow)
         return replace(access, **given)
 
 
 class ListPeople(Request[tuple[Person, ...]], frozen=True):
     pass
+
+
+class ListDamaged(Request[tuple[str, ...]], frozen=True):
+    """The names of those whose stored rules or template cannot be trusted."""
 
 
 class ChangePerson(Request[Person], frozen=True):
@@ -62,6 +69,7 @@ class LogPage:
     events: tuple[Event, ...]
     read_to: int  # the `after` that asks for what follows
     more: bool
+    pruned_until: datetime | None = None  # if the query reaches back to events that are gone
 
 
 class ReadLog(Request[LogPage], frozen=True):
@@ -192,8 +200,13 @@ class Enrolled:
     too_like: tuple[str, ...]
 
 
+class FindSimilar(Request[tuple[str, ...]], frozen=True):
+    """The names of others whose voice the takes match."""
+
+
 class FinishEnrolment(Request[Enrolled], frozen=True):
     consented: bool = False
+    similar: tuple[str, ...] = ()  # whom the owner confirms to be someone else
 
 
 class Verify(Request[Decision], frozen=True):
@@ -219,15 +232,44 @@ class ExportPerson(Request[Enrolment], frozen=True):
     name: str
 
 
+class ListRemovals(Request[tuple[str, ...]], frozen=True):
+    """A digest of the name of each person who was removed."""
+
+
 class OfferPerson(Request[None], frozen=True):
     """Hold someone for `Restore`. `replaces` is who the owner was told has that name now."""
 
     enrolment: Enrolment
     replaces: Person | None
+    named: bool = False  # by the owner, who thereby lets them back in
+
+
+class OfferEvents(Request[None], frozen=True):
+    """Hold a page of a backup's log for `Restore`."""
+
+    events: tuple[Event, ...]
+    pruned_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Review:
+    """What stands in the way of restoring one person."""
+
+    name: str
+    objection: str | None  # why they must be named
+    similar: tuple[str, ...]  # others at this door whose voice theirs matches
+
+
+class ReviewOffers(Request[tuple[Review, ...]], frozen=True):
+    pass
 
 
 class Restore(Request[None], frozen=True):
-    """Store all who were offered, and any `bank`, in one transaction."""
+    """Store all that was offered, and any `bank`, in one transaction."""
 
     rig: str
     bank: bytes | None = None
+    leave_out: tuple[str, ...] = ()
+    similar: tuple[str, ...] = ()  # whose match with another voice the owner has confirmed
+    removals: tuple[str, ...] = ()
+    last_event_id: Annotated[int, Meta(ge=0, lt=2**53)] = 0  # so that no id is given out again

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from softer.door.events import Event, Kind, Way
+from softer.door.events import AuditLog, Kind, Way
 from softer.door.ports import Clock
 from softer.errors import BadInput
 from softer.links.control.protocol import Report, Request
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from softer.door.booth import Booth
     from softer.door.controller import Controller
     from softer.links.control.enrolment import Draft
-    from softer.links.control.requests import OfferPerson
+    from softer.links.control.requests import OfferEvents, OfferPerson
     from softer.links.control.voices import Voices
 
 
@@ -29,6 +29,7 @@ class Running:
     controller: Controller
     attendant: Attendant
     rig: str
+    can_supply_second_factor: bool
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Session:
         self.report: Report = lambda _: None
         self.draft: Draft | None = None
         self.offered: list[OfferPerson] = []
+        self.offered_events: list[OfferEvents] = []
+        self.backing_up: set[str] = set()  # whose export the log already covers
         self.voices: Voices | None = None  # a folder's, once loaded
+        self._audit = AuditLog(parts.store, parts.clock)
         self._booth: Booth | None = None
         self._borrowed = ExitStack()
 
@@ -70,7 +74,7 @@ class Session:
 
     def log(self, kind: Kind, person: str | None = None, detail: str = "") -> None:
         """Call inside the transaction of the change, so that both are stored or neither."""
-        self.store.append(Event(self.parts.clock.now(), kind, Way.OWNER, person, detail=detail))
+        self._audit.write(kind, Way.OWNER, person, detail=detail)
 
 
 Operation = Callable[[Session, Any], object]

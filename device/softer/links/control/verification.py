@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from softer.door import rules
+from softer.door.people import damage_report
+from softer.errors import Damaged
 from softer.identity.decision import Decision
 from softer.links.control import requests
 from softer.links.control.packing import unpack_speech
@@ -16,6 +18,8 @@ def _verify(session: Session, request: requests.Verify) -> Decision:
     roster = voices.roster()
     if request.person is not None:
         name = session.store.require_person(request.person).name
+        if name not in roster:
+            raise Damaged(damage_report([name]))
         roster = {name: roster[name]}
     if not roster:
         return Decision(Reason.NOT_ENROLLED)

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from itertools import compress
 from typing import Protocol
 
 from softer.acoustics.bank import Bank
+from softer.door.snapshot import Snapshots, read_bank, read_roster
 from softer.errors import BadInput
-from softer.identity.template import Template
 from softer.identity.verifier import Roster, Verifier
 from softer.identity.voice.engines import VoiceEngine, load_engine
+from softer.identity.voice.template import VoiceTemplate
+from softer.identity.voice.thresholds import THRESHOLDS
 from softer.links.control.session import Session
 from softer.model import fetch_model
-from softer.records import unpack
 from softer.store.store import Store
 
 DEFAULT_ENGINE = "neural"
@@ -23,6 +25,20 @@ class Voices(Protocol):
     def verifier(self) -> Verifier: ...
 
     def roster(self) -> Roster: ...
+
+
+class DoorVoices:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self._snapshots = snapshots
+
+    def engine(self) -> VoiceEngine:
+        return self._snapshots.engine()
+
+    def verifier(self) -> Verifier:
+        return self._snapshots.latest().verifier
+
+    def roster(self) -> Roster:
+        return self._snapshots.latest().roster
 
 
 class FolderVoices:
@@ -49,13 +65,22 @@ class FolderVoices:
 
     @cached_property
     def _bank(self) -> Bank:
-        if (packed := self._store.bank()) is None:
-            raise BadInput(f"{self._store.path.parent} holds no bank; run `softer calibrate`")
-        return Bank.from_bytes(packed)
+        return read_bank(self._store)
 
     @cached_property
     def _roster(self) -> Roster:
-        return {name: unpack(Template, data) for name, data in self._store.templates().items()}
+        return read_roster(self._store)
+
+
+def similar_to(name: str, voice: VoiceTemplate, engine: str, roster: Roster) -> tuple[str, ...]:
+    """The others whom the door could take for this person, or this person for."""
+    others = {
+        other: template.voice
+        for other, template in roster.items()
+        if other.casefold() != name.casefold() and template.voice.model_id == voice.model_id
+    }
+    alike = THRESHOLDS[engine].too_alike(voice, list(others.values())) if others else []
+    return tuple(compress(others, alike))
 
 
 def require_one_engine(store: Store, engine_name: str, leaving: Collection[str]) -> None:
@@ -72,7 +97,7 @@ def voices_of(session: Session, engine_name: str | None = None) -> Voices:
     """With `engine_name`, a folder turns to that engine, and a door must already run it."""
     if session.parts.running is None and (session.voices is None or engine_name):
         session.voices = FolderVoices(session.store, engine_name)
-    voices = session.voices or session.running.attendant
+    voices = session.voices or DoorVoices(session.running.attendant.snapshots)
     if engine_name and (in_use := voices.engine().name) != engine_name:
         raise BadInput(f"this door runs the {in_use} engine, not {engine_name}")
     return voices

@@ -1,0 +1,102 @@
+"""The voices and the bank as they stood at one moment. An attempt is judged on one snapshot."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from types import MappingProxyType
+
+from softer.acoustics.bank import Bank
+from softer.door.booth import UNCALIBRATED
+from softer.door.own_voice import prompt_probe, spoken_by
+from softer.door.ports import Storage
+from softer.door.prompts import Prompts
+from softer.errors import BadInput, Damaged, Fault
+from softer.identity.template import Template
+from softer.identity.verifier import Roster, Verifier
+from softer.identity.voice.engines import VoiceEngine
+from softer.identity.voice.template import VoiceTemplate
+from softer.records import unpack
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    revision: str  # the store's, read in the same transaction as the rest
+    verifier: Verifier
+    roster: Roster  # without anyone whose template is damaged
+
+
+# The same object while the bank is unchanged, so that the ranger keeps what it knows of the air.
+_parsed_bank = lru_cache(maxsize=1)(Bank.from_bytes)
+
+
+def read_roster(store: Storage) -> Roster:
+    roster = {}
+    for name, packed in store.templates().items():
+        with suppress(Damaged):
+            roster[name] = unpack(Template, packed)
+    return MappingProxyType(roster)
+
+
+def read_bank(store: Storage) -> Bank:
+    try:
+        if (packed := store.bank()) is None:
+            raise Fault(UNCALIBRATED)
+        return _parsed_bank(packed)
+    except (BadInput, Damaged) as error:
+        raise Fault(f"the stored bank cannot be used ({error}); run `softer calibrate`") from error
+
+
+class Snapshots:
+    """Takes a new snapshot only when the store has changed. Raises `Fault` if there can be none."""
+
+    def __init__(
+        self,
+        store: Storage,
+        load_engine: Callable[[], VoiceEngine],
+        spoken_prompts: Sequence[Prompts],
+        *,
+        accept_simulated_bank: bool = False,
+    ) -> None:
+        """`spoken_prompts` are those that give challenges: none if the challenge is off."""
+        self.engine = cache(load_engine)
+        self._store = store
+        self._prompts = spoken_prompts
+        self._accept_simulated_bank = accept_simulated_bank
+        self._prompt_probe = cache(prompt_probe)
+        self._mutex = threading.Lock()
+        self._latest: Snapshot | None = None
+        self._checked: Snapshot | None = None
+
+    def latest(self) -> Snapshot:
+        with self._mutex:
+            if self._latest is None or self._latest.revision != self._store.revision():
+                with self._store.transaction():
+                    revision = self._store.revision()
+                    bank, roster = read_bank(self._store), read_roster(self._store)
+                if bank.simulated and not self._accept_simulated_bank:
+                    raise Fault(
+                        "this door's bank is simulated, not measured; run `softer calibrate`"
+                    )
+                self._latest = Snapshot(revision, Verifier(self.engine(), bank), roster)
+            return self._latest
+
+    def checked(self) -> Snapshot:
+        """The latest, if it is safe: the model or prompts may have changed since enrollment."""
+        snapshot = self.latest()
+        if snapshot is not self._checked:
+            for name, template in snapshot.roster.items():
+                snapshot.verifier.require_same_model(name, template)
+                self.require_other_than_prompts(name, template.voice)
+            self._checked = snapshot
+        return snapshot
+
+    def require_other_than_prompts(self, name: str, voice: VoiceTemplate) -> None:
+        """Raise `BadInput` if the door would speak its challenges in this person's voice."""
+        for prompts in self._prompts:
+            if spoken_by(self._prompt_probe(prompts, self.engine()), self.engine(), voice):
+                raise BadInput(
+                    f"the door's prompts in {prompts.folder} sound like {name}, so the door would "
+                    "hand out that person's digits; record prompts in someone else's voice first"
+                )

@@ -1,0 +1,173 @@
+"""The audit log's table: appending, querying, pruning and restoring."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from softer.door.events import Event, Kind, Way
+from softer.door.people import name_key
+from softer.errors import BadInput, Damaged
+from softer.reasons import Reason
+from softer.store import schema
+from softer.store.database import Database
+
+# About 80 MB. Each kind is bounded by itself, so that no flood of refusals pushes out an entry.
+MOST_EVENTS_PER_KIND = 1_000_000
+LONGEST_DETAIL = 300
+
+_UNKNOWN_TIME = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+class EventStore(Database):
+    def append(self, event: Event) -> Event:
+        """The event as stored, with its id."""
+        event = replace(event, detail=event.detail[:LONGEST_DETAIL])
+        return replace(event, id=self._insert(None, event, restored=False))
+
+    def last_event_id(self) -> int:
+        return int(self._value("SELECT coalesce(max(id), 0) FROM events"))
+
+    def events(
+        self,
+        after: int = 0,
+        *,
+        limit: int = -1,
+        newest: bool = False,
+        kinds: Collection[Kind] = (),
+        person: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        restored: bool = True,
+    ) -> list[Event]:
+        """In the order they happened. A `limit` keeps the first, or else the `newest`.
+
+        Without `restored`, those that came from a backup are left out. A row that cannot be
+        trusted comes back as an event of the kind `damaged`.
+        """
+        clauses: list[tuple[str, Collection[object]]] = [("id > ?", [after])]
+        if kinds:
+            clauses.append((f"kind IN ({', '.join('?' * len(kinds))})", kinds))
+        if person is not None:
+            spellings = self.logged_spellings(person)
+            clauses.append((f"person IN ({', '.join('?' * len(spellings))})", spellings))
+        if since is not None:
+            clauses.append(("at >= ?", [since.timestamp()]))
+        if until is not None:
+            clauses.append(("at < ?", [until.timestamp()]))
+        if not restored:
+            clauses.append(("NOT restored", []))
+        rows = self._rows(
+            f"SELECT * FROM events WHERE {' AND '.join(test for test, _ in clauses)} "
+            f"ORDER BY id {'DESC' if newest else 'ASC'} LIMIT ?",
+            *(value for _, values in clauses for value in values),
+            limit,
+        )
+        return [_decode(row) for row in (reversed(rows) if newest else rows)]
+
+    def count_damaged_events(self) -> int:
+        with self._within("BEGIN") as connection:
+            rows = connection.execute("SELECT * FROM events")
+            return sum(row[-1] != schema.checksum(*row[:-1]) for row in rows)
+
+    def logged_spellings(self, name: str) -> list[str]:
+        key, spellings = name_key(name), []
+        for (each,) in self._rows("SELECT DISTINCT person FROM events WHERE typeof(person)='text'"):
+            with suppress(BadInput):  # a damaged name
+                spellings += [each] if name_key(each) == key else []
+        return spellings
+
+    def prune_events(self, before: datetime, now: datetime) -> None:
+        """Drop what precedes the first event since `before`, and what exceeds a kind's bound.
+
+        Going by position keeps an event that a clock not yet set has dated long ago.
+        """
+        with self.transaction():
+            first_kept = self._value(
+                "SELECT id FROM events WHERE at BETWEEN ? AND ? ORDER BY id LIMIT 1",
+                before.timestamp(),
+                now.timestamp(),
+            )
+            pruned = self._pruned()
+            for kind in Kind:
+                surplus = self._value(
+                    "SELECT id FROM events WHERE kind = ? ORDER BY id DESC LIMIT 1 OFFSET ?",
+                    kind,
+                    MOST_EVENTS_PER_KIND,
+                )
+                dropped = (kind, max(surplus or 0, (first_kept or 1) - 1))
+                where = "FROM events WHERE kind = ? AND id <= ?"
+                if rows := self._rows(f"SELECT * {where} ORDER BY id DESC LIMIT 1", *dropped):
+                    self._rows(f"DELETE {where}", *dropped)
+                    pruned[kind] = max(_decode(rows[0]).at.timestamp(), pruned.get(kind, 0))
+                    self.set_setting(schema.LOG_PRUNED, msgspec.json.encode(pruned).decode())
+
+    def pruned_until(self, kinds: Collection[Kind] = ()) -> datetime | None:
+        """The time of the newest event of these kinds, or of any, that has been dropped."""
+        times = [at for kind, at in self._pruned().items() if not kinds or kind in kinds]
+        return datetime.fromtimestamp(max(times), UTC) if times else None
+
+    def restore_events(self, events: Iterable[Event], pruned_until: datetime | None) -> None:
+        """Add a backup's events under their own ids. One whose id is taken gets a new id."""
+        with self.transaction():
+            displaced = []
+            for event in events:
+                rows = self._rows("SELECT * FROM events WHERE id = ?", event.id)
+                if not rows or _decode(rows[0]).kind is Kind.DAMAGED:
+                    self._insert(event.id, event, restored=True)
+                elif _decode(rows[0]) != event and event.kind is not Kind.DAMAGED:
+                    displaced.append(event)
+            if displaced:
+                earlier = self._rows("SELECT * FROM events WHERE restored")
+                known = {replace(_decode(row), id=0) for row in earlier}
+                for event in displaced:
+                    if replace(event, id=0) not in known:
+                        self._insert(None, event, restored=True)
+            if pruned_until and not self.pruned_until():
+                pruned = dict.fromkeys(Kind, pruned_until.timestamp())
+                self.set_setting(schema.LOG_PRUNED, msgspec.json.encode(pruned).decode())
+
+    def skip_event_ids(self, used: int) -> None:
+        with self.transaction() as connection:
+            schema.skip_event_ids(connection, used)
+
+    def _insert(self, number: int | None, event: Event, *, restored: bool) -> int:
+        at = event.at.timestamp()
+        fields = (
+            at,
+            event.kind,
+            event.way,
+            event.person,
+            event.reason,
+            event.detail,
+            int(restored),
+        )
+        with self.transaction() as connection:
+            number = connection.execute(
+                "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", (number, *fields)
+            ).lastrowid
+            checksum = schema.checksum(number, *fields)
+            connection.execute("UPDATE events SET checksum = ? WHERE id = ?", (checksum, number))
+        return number or 0
+
+    def _pruned(self) -> dict[str, float]:
+        with suppress(Damaged, msgspec.DecodeError):
+            text = self.setting(schema.LOG_PRUNED) or "{}"
+            return msgspec.json.decode(text, type=dict[str, float])
+        return {}
+
+
+def _decode(row: tuple[Any, ...]) -> Event:
+    number, at = row[0], _UNKNOWN_TIME
+    with suppress(ValueError, TypeError, OverflowError, OSError):
+        _, seconds, kind, way, name, reason, detail, _, checksum = row
+        if 0 <= seconds < 2**32:
+            at = datetime.fromtimestamp(seconds, UTC)
+            texts = isinstance(name, str | None) and isinstance(detail, str)
+            if texts and checksum == schema.checksum(*row[:-1]):
+                why = None if reason is None else Reason(reason)
+                return Event(at, Kind(kind), Way(way), name, why, detail, number)
+    return Event(at, Kind.DAMAGED, Way.DOOR, id=number if isinstance(number, int) else 0)
