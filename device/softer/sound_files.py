@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -36,6 +36,8 @@ _CONTAINERS = {
     "wav": (".rf64", ".wav"),
 }
 _OPTIONS = {"format_whitelist": ",".join(_CONTAINERS), "protocol_whitelist": "none"}
+# PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless it is told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
 
 # Where WAV, RF64 and Wave64 state their size. A writer to a pipe puts about 2 GB or more there.
 _SIZE_FIELDS = {b"RIFF": range(4, 8), b"RF64": range(20, 28), b"riff": range(16, 24)}
@@ -80,7 +82,7 @@ def _read(file: BinaryIO, longest_s: float) -> Sound:
     file.seek(0)
     # The bytes without the name, so that the name decides nothing.
     source = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
-    with av.open(source, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+    with av.open(source, "r", container_options=_OPTIONS, **_ANY_TAGS) as container:
         sound, spanned_s = _decode(container, longest_s)
         expected_s = max(spanned_s, _stated_s(container))
         lossy = not container.streams.audio[0].codec_context.codec.lossless
@@ -97,7 +99,7 @@ def _decode(container: InputContainer, longest_s: float) -> tuple[Sound, float]:
     if not container.streams.audio or not container.streams.audio[0].codec_context:
         raise BadAudio(f"not readable as audio; use {FORMATS}")
     stream = container.streams.audio[0]
-    channels, rate_hz = stream.channels, stream.rate
+    channels, rate_hz = stream.codec_context.channels, stream.codec_context.rate
     if not (0 < rate_hz <= HIGHEST_RATE_HZ and 0 < channels <= MOST_CHANNELS):
         raise BadAudio(
             f"{channels} channels at {rate_hz} Hz is past the limit of "
@@ -127,7 +129,9 @@ def _blocks(container: InputContainer) -> Iterator[av.AudioFrame]:
         # A piped WAV or AU ends in a short packet by nature.
         if packet.is_corrupt and container.format.name not in ("au", "wav", "w64"):
             raise _damaged("a block of it is incomplete")
-        yield from packet.decode()
+        is_padding = container.format.name == "mp3" and packet.size and not any(bytes(packet))
+        if not is_padding:
+            yield from packet.decode()
 
 
 def _samples(block: av.AudioFrame) -> Samples:
@@ -150,7 +154,8 @@ def _stated_s(container: InputContainer) -> float:
         stated_s = float(stream.duration * stream.time_base)
     else:
         stated_s = (len(container.streams) == 1) * (container.duration or 0) / av.time_base
-    return stated_s if stated_s * stream.rate * stream.channels < _PLACEHOLDER_BYTES / 8 else 0.0
+    samples = stated_s * stream.codec_context.rate * stream.codec_context.channels
+    return stated_s if samples < _PLACEHOLDER_BYTES / 8 else 0.0
 
 
 def _lacks_its_end(file: BinaryIO, header: bytes) -> bool:

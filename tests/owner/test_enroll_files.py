@@ -80,7 +80,7 @@ def test_unheard_digits_are_skipped_while_each_digit_keeps_a_take(state, tmp_pat
 
 def test_real_words_that_the_detector_misses_do_not_end_an_enrollment(shared, tmp_path):
     rng, files = np.random.default_rng(0), []
-    for path in sorted((shared / "data/digits/commands/87070229").iterdir()):
+    for path in sorted((shared / "data/digits/commands/cfbedff9").iterdir()):
         word = read_voice(path)
         pair = np.stack([word, 0.78 * np.roll(word, 3)]) + rng.normal(0, 1e-5, (2, word.size))
         files.append(write(tmp_path / f"{path.stem}.wav", Sound(0.9 * pair, 16_000), "FLOAT"))
