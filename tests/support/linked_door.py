@@ -1,4 +1,4 @@
-"""A real controller and store for the links to talk to. Only the ears and the strike are fake."""
+"""A real controller and store for the links to talk to. Only audio and the strike are fake."""
 
 import queue
 import threading
@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from time import monotonic
 
 from softer.door.controller import Controller
-from softer.door.events import Way
+from softer.door.events import Kind, Way
 from softer.door.policy import Policy
 from softer.door.ports import Signal
 from softer.door.trigger import Trigger
@@ -37,7 +37,7 @@ class SkippingClock:
 
 class CountingLock:
     def __init__(self):
-        self.releases = 0
+        self.releases = self.relocks = 0
         self.news = queue.SimpleQueue()
 
     def release(self):
@@ -45,6 +45,7 @@ class CountingLock:
         self.news.put(Signal.RELEASED)
 
     def relock(self):
+        self.relocks += 1
         self.news.put(Signal.LOCKED)
 
     def show(self, light):
@@ -88,6 +89,14 @@ class LinkedDoor:
 
     def logged(self, *kinds):
         return self.store.events(kinds=kinds)
+
+    def damage_setting(self, key):
+        """Change what is stored behind the store's back, as a failing card would."""
+        with self.store.transaction() as database:
+            database.execute("UPDATE settings SET value = value || '0' WHERE key = ?", [key])
+
+    def refusals(self):
+        return [event.detail for event in self.logged(Kind.COMMAND_REFUSED)]
 
     @contextmanager
     def linked(self, settings):

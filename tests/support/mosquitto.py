@@ -14,6 +14,7 @@ import paho.mqtt.client as paho
 from softer.links.mqtt.settings import MqttSettings
 
 PATIENCE_S = 60
+_NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
 
 
 def wait_until(condition, what="the condition"):
@@ -29,10 +30,39 @@ def password_of(user):
     return f"secret of {user}"
 
 
-class Broker:
-    """Use as a context manager. With `users`, it takes nobody else unless `anonymous` is set."""
+class Authority:
+    """Makes certificates by the commands in mosquitto-tls(7), though with quicker keys."""
 
-    def __init__(self, folder, *, users=(), anonymous=False, tls=False, acl=None):
+    def __init__(self, folder, name="authority"):
+        self._folder = folder
+        self._name = name
+        self.file = folder / f"{name}.crt"
+        self._request(name, f"-x509 -days 2 -extensions v3_ca -out {name}.crt")
+
+    def issue(self, name, days=2):
+        """Return the certificate and its key."""
+        self._request(name, f"-out {name}.csr")
+        self.openssl(
+            f"x509 -req -in {name}.csr -CA {self._name}.crt -CAkey {self._name}.key "
+            f"-CAcreateserial -out {name}.crt -days {days}"
+        )
+        return self._folder / f"{name}.crt", self._folder / f"{name}.key"
+
+    def openssl(self, arguments):
+        command = ["openssl", *arguments.split()]
+        subprocess.run(command, cwd=self._folder, check=True, capture_output=True)
+
+    def _request(self, name, more):
+        self.openssl(f"req -new {_NEW_KEY} -subj /CN={name} -keyout {name}.key {more}")
+
+
+class Broker:
+    """Use as a context manager. With `users`, it takes nobody else unless `anonymous` is set.
+
+    `more` holds further lines for its listener.
+    """
+
+    def __init__(self, folder, *, users=(), anonymous=False, tls=False, acl=None, more=()):
         self.folder = folder / "mosquitto"
         self.folder.mkdir()
         self.ca_file = self.folder / "certificate.pem" if tls else None
@@ -52,6 +82,7 @@ class Broker:
             "max_queued_messages 20000",
             "set_tcp_nodelay true",
             f"listener {self.port} 127.0.0.1",
+            *more,
         ]
         if users:
             passwords = self.folder / "passwords"
@@ -62,7 +93,7 @@ class Broker:
             lines.append(f"acl_file {shutil.copy(acl, self.folder)}")
         if tls:
             key = self.folder / "key.pem"
-            request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+            request = f"openssl req -x509 {_NEW_KEY}"
             subject = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
             files = ["-keyout", key, "-out", self.ca_file]
             subprocess.run([*request.split(), *subject, *files], check=True, capture_output=True)

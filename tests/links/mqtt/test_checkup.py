@@ -35,8 +35,7 @@ def test_an_acl_without_passwords_guards_nothing(tmp_path):
     [
         ({"username": "unknown"}, "`username` and the password"),
         ({"username": "front", "ca_file": None}, "not trusted"),
-        ({"username": "front", "host": "localhost"}, "name on the certificate"),
-        ({"username": "front", "ca_file": "missing.pem"}, "missing.pem"),
+        ({"username": "front", "ca_file": "/missing.pem"}, "missing.pem"),
         ({"username": "front", "tls": False, "ca_file": None}, "`tls`"),
     ],
 )

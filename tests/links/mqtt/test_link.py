@@ -4,14 +4,17 @@ import json
 import random
 import re
 import signal
+import threading
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from softer.door.events import Kind
+from softer.door.events import Event, Kind, Way
 from softer.door.ports import Signal
+from softer.door.status import CONNECTED
 from softer.errors import Fault
+from softer.links.mqtt.link import STABLE_S
 from softer.reasons import Reason
 from tests.support.linked_door import SCORE, LinkedDoor
 from tests.support.mosquitto import Broker, Peer, wait_until
@@ -20,12 +23,13 @@ COMMAND = "softer/front/command"
 AWKWARD_NAME = '=Zoë "O\'Neil" 李/#+ {{ 7 * 7 }}'
 
 
+def dated(command, age_s=0):
+    sent_at = datetime.now(UTC) - timedelta(seconds=age_s)
+    return json.dumps({"command": command, "sent_at": sent_at.isoformat()})
+
+
 def unlock():
-    return json.dumps({"command": "unlock", "sent_at": datetime.now(UTC).isoformat()})
-
-
-def refusals(door):
-    return [event.detail for event in door.logged(Kind.COMMAND_REFUSED)]
+    return dated("unlock")
 
 
 def caught_up(peer, door, name="front"):
@@ -36,7 +40,7 @@ def caught_up(peer, door, name="front"):
 
 @pytest.fixture
 def settings(broker):
-    return broker.settings(username="front", allow=["unlock"])
+    return broker.settings(username="front", allow=["unlock", "end_lockdown", "voice_on"])
 
 
 @pytest.fixture
@@ -105,11 +109,11 @@ def test_a_retained_unlock_is_refused_live_and_after_the_broker_restarts(
     with door.linked(settings):
         peer.wait_for("online")
         peer.publish(COMMAND, unlock(), retain=True)
-        wait_until(lambda: refusals(door) == ["retained"])
+        wait_until(lambda: door.refusals() == ["retained"])
         broker.stop()
         door.clock.skipped_s = 61  # until the next entry for this cause is due
         broker.start()
-        wait_until(lambda: refusals(door) == ["retained", "retained"])
+        wait_until(lambda: door.refusals() == ["retained", "retained"])
     assert door.lock.releases == 0
 
 
@@ -159,11 +163,131 @@ def test_a_broken_store_is_reported_over_a_link_that_stays_up(online, door, peer
         raise Fault("the disk is gone")
 
     monkeypatch.setattr(door.store, "events", broken)
-    door.controller.report_fault("store", "the disk is gone")
-    wait_until(lambda: peer.state()["faults"] == ["store: the disk is gone"])
+    door.controller.report_fault("disk", "it is gone")
+    wait_until(lambda: peer.state()["faults"] == ["disk: it is gone"])
     monkeypatch.undo()
     assert caught_up(peer, door)[0]["kind"] == "fault"
     assert peer.payloads("softer/front/availability") == [b"online"]
+
+
+def tighten(door, peer, age_s=0):
+    """Send the three commands, and wait until the published state shows them."""
+    relocks = door.lock.relocks
+    peer.publish(COMMAND, dated("lock", age_s))
+    wait_until(lambda: door.lock.relocks > relocks, "the relock")
+    peer.publish(COMMAND, dated("lockdown", age_s))
+    peer.publish(COMMAND, dated("voice_off", age_s))
+    wait_until(lambda: peer.state()["lockdown"] and not peer.state()["voice_entry"], "the switches")
+
+
+@pytest.mark.parametrize("age_s", [15, -15])
+def test_a_sender_whose_clock_is_off_can_still_tighten_access(online, door, peer, age_s):
+    tighten(door, peer, age_s)
+    assert door.refusals() == []
+
+
+def test_a_retained_lockdown_is_refused(online, door, peer):
+    peer.publish(COMMAND, dated("lockdown"), retain=True)
+    wait_until(lambda: door.refusals() == ["retained"])
+    assert not door.controller.status().lockdown
+
+
+@pytest.mark.parametrize("before", [[], ["nonsense"], ["unlock", "end_lockdown", "voice_on"]])
+def test_a_hung_disk_delays_no_tightening_and_what_came_before_undoes_none(
+    online, door, peer, before
+):
+    door.visit(None)  # events to read, and a cursor to write
+    with door.store.transaction():  # every other thread's use of the store waits for this
+        for command in before:
+            peer.publish(COMMAND, dated(command))
+        tighten(door, peer)
+    peer.publish(COMMAND, dated("clear_lockout"))  # refused, once all before it have been tried
+    wait_until(lambda: "not_allowed" in door.refusals())
+    wait_until(lambda: door.logged(Kind.LOCKDOWN_ON) and door.logged(Kind.VOICE_ENTRY_OFF))
+    status = door.controller.status()
+    assert (status.lockdown, status.voice_entry, door.lock.releases) == (True, False, 0)
+
+
+def test_a_door_whose_disk_hangs_reconnects_and_tightens(online, door, broker, peer):
+    with door.store.transaction():
+        broker.stop()
+        broker.start()
+        with Peer(broker, "homeassistant") as sender:
+            wait_until(lambda: any(not message.retain for message in sender.messages), "the door")
+            tighten(door, sender)
+
+
+@pytest.mark.parametrize("error", [Fault, ValueError])
+def test_no_error_in_reading_the_log_costs_the_connection(online, door, peer, monkeypatch, error):
+    failed = threading.Event()
+
+    def broken(*_, **__):
+        failed.set()
+        raise error("a damaged row")
+
+    monkeypatch.setattr(door.store, "events", broken)
+    door.visit(None)
+    wait_until(failed.is_set)
+    tighten(door, peer)
+    assert peer.payloads("softer/front/availability") == [b"online"]
+
+
+def test_a_damaged_log_row_holds_back_neither_events_nor_commands(door, settings, peer):
+    with door.linked(settings):
+        peer.wait_for("online")
+    peer.wait_for("offline")
+    door.visit(None)
+    with door.store.transaction() as database:
+        database.execute("UPDATE events SET kind = 'refusel' WHERE kind = 'refused'")
+    with door.linked(settings):
+        assert [event["kind"] for event in caught_up(peer, door)] == ["damaged", "doorbell"]
+        tighten(door, peer)
+
+
+def test_a_lockdown_does_not_wait_for_a_backlog_of_events(online, door, peer):
+    with door.store.transaction():
+        for _ in range(3000):
+            door.store.append(Event(door.clock.now(), Kind.DOORBELL, Way.BUTTON))
+    wait_until(peer.events)
+    tighten(door, peer)
+    assert len(peer.events()) < 3000
+
+
+def test_the_status_follows_the_broker_down_and_up(door, settings, broker):
+    def state():
+        return door.controller.status().broker
+
+    assert state() is None
+    with door.linked(settings):
+        assert state() is not None
+        wait_until(lambda: state() == CONNECTED)
+        broker.stop()
+        wait_until(lambda: f"{broker.port} cannot be reached" in state())
+        broker.start()
+        wait_until(lambda: state() == CONNECTED)
+
+
+def test_doors_that_evict_each_other_say_so_steadily_until_one_leaves(tmp_path, door, monkeypatch):
+    def evictions():
+        return (broker.folder / "log").read_text().count("softer-front already connected")
+
+    def blames_a_twin(door):
+        return 'also called "front"' in (door.controller.status().broker or "")
+
+    with Broker(tmp_path) as broker, door.linked(broker.settings()):
+        with LinkedDoor(tmp_path / "twin") as twin, twin.linked(broker.settings()):
+            wait_until(lambda: blames_a_twin(door) and blames_a_twin(twin), "both to say so")
+            changes, so_far = [], evictions()
+            monkeypatch.setattr(door.controller, "report_broker", changes.append)
+            wait_until(lambda: evictions() >= so_far + 4)
+            assert changes == []
+            monkeypatch.undo()
+
+        def recovered():
+            door.clock.skipped_s += STABLE_S
+            return door.controller.status().broker == CONNECTED
+
+        wait_until(recovered)
 
 
 def test_the_sample_acl_keeps_keypads_and_other_doors_from_commanding(online, door, broker, peer):
@@ -239,10 +363,10 @@ def test_ten_thousand_malformed_messages_leave_it_serving_locked_and_its_log_who
         wait_until(lambda: door.lock.releases == 1)
 
     def counted():
-        return sum(int((re.findall(r"\d+", detail) or [1])[0]) for detail in refusals(door))
+        return sum(int((re.findall(r"\d+", detail) or [1])[0]) for detail in door.refusals())
 
     wait_until(lambda: counted() == 10_000, "every refusal to be counted")
-    assert len(refusals(door)) <= 8
+    assert len(door.refusals()) <= 8
     assert door.logged()[: len(real_entries)] == real_entries
 
 

@@ -1,0 +1,1 @@
+"""The MQTT link. `link` runs it: commands come in through `inbox`, events leave by `outbox`."""

@@ -1,9 +1,10 @@
 """What `softer doctor` asks of the broker."""
 
 from softer.errors import Fault
-from softer.links.mqtt.connection import Connection, Receipt, TurnedAway
+from softer.links.mqtt.connection import Ack, Connection, Credentials, Rejected
+from softer.links.mqtt.messages import Topics
 from softer.links.mqtt.settings import MqttSettings
-from softer.links.mqtt.topics import Topics
+from softer.links.mqtt.tls import tls_context
 
 
 def check_broker(settings: MqttSettings) -> None:
@@ -11,20 +12,27 @@ def check_broker(settings: MqttSettings) -> None:
 
     Safe beside a running door: it uses another client id, and the door ignores empty commands.
     """
-    with Connection(settings, settings.username, settings.read_password()):
+    with Connection(settings, Credentials.load(settings)):
         pass
     # A broker with an ACL and no password file takes any name on trust, the door's included.
     for username in {None, settings.username}:
-        if _may_command(settings, username):
+        if _stranger_may_command(settings, username):
+            remedy = (
+                "Give its listener `require_certificate true`."
+                if settings.cert_file
+                else "Give it a password file and `allow_anonymous false`, and give the door a "
+                "`username`."
+            )
             raise Fault(
-                f"The MQTT broker lets anyone publish to {Topics(settings).command}. Give it a "
-                "password file and `allow_anonymous false`, and give the door a `username`."
+                f"The MQTT broker lets anyone publish to {Topics(settings).command}. {remedy}"
             )
 
 
-def _may_command(settings: MqttSettings, username: str | None) -> bool:
+def _stranger_may_command(settings: MqttSettings, username: str | None) -> bool:
+    """A stranger has neither the door's password nor its certificate."""
+    credentials = Credentials(username, None, tls_context(settings, anonymous=True))
     try:
-        with Connection(settings, username, password=None) as stranger:
-            return stranger.publish(Topics(settings).command, "") is not Receipt.FORBIDDEN
-    except TurnedAway:
+        with Connection(settings, credentials) as stranger:
+            return stranger.publish(Topics(settings).command, "") is not Ack.NOT_AUTHORIZED
+    except Rejected:
         return False

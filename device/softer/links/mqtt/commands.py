@@ -1,7 +1,6 @@
 """Which messages count as commands. Whoever can publish to the broker is not thereby trusted."""
 
 from collections import deque
-from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Literal, Self, get_args
 
@@ -16,16 +15,20 @@ from pydantic import (
 
 from softer.door.people import tidy_name
 from softer.door.ports import Clock
-from softer.errors import BadInput
+from softer.errors import BadInput, Damaged
 from softer.links.mqtt.settings import Loosening
 from softer.links.rate_limit import RateLimit
+from softer.store.store import Store
 
 # The longest command, with every character of the longest name escaped, takes under 1,400.
 LARGEST_COMMAND_BYTES = 2048
-# Ample for two synchronised clocks and a slow network; too short for the sender to have left.
-FRESH = timedelta(seconds=10)
+# Ample for two synchronized clocks and a slow network; too short for the sender to have left.
+FRESH_S = 10.0
 # More than the rate limit lets through, of all commands together, while one stays fresh.
 REMEMBERED = 128
+_PASSED = "mqtt_commands_passed"
+
+Tightening = Literal["lock", "lockdown", "voice_off"]
 
 
 class Refusal(StrEnum):
@@ -38,7 +41,7 @@ class Refusal(StrEnum):
     STALE = "stale"
     REPLAYED = "replayed"
     FLOODING = "flooding"
-    FAILED = "failed"  # nobody of that name, no strike, or no disk to log it on
+    FAILED = "failed"  # an unknown name, no strike, a failed disk, or a later tightening command
 
 
 class Refused(BadInput):
@@ -50,16 +53,28 @@ class Refused(BadInput):
 class Command(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    command: Literal["start", "lock", "lockdown", "voice_off"] | Loosening
+    command: Literal["start"] | Tightening | Loosening
     sent_at: AwareDatetime | None = None
     person: Annotated[str, AfterValidator(tidy_name)] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_date_of_tightening(cls, fields: object) -> object:
+        """Its age does not matter, so a sender's broken clock or date format must not either."""
+        if isinstance(fields, dict) and fields.get("command") in get_args(Tightening):
+            return fields | {"sent_at": None}
+        return fields
+
     @model_validator(mode="after")
-    def _refuse_idle_name(self) -> Self:
+    def _refuse_unused_person(self) -> Self:
         # An unlock "for" someone would seem to be checked against their schedule, and is not.
         if self.person is not None and self.command not in ("start", "open_window"):
             raise ValueError("this command takes no person")
         return self
+
+    @property
+    def tightens(self) -> bool:
+        return self.command in get_args(Tightening)
 
     @property
     def loosens(self) -> bool:
@@ -78,25 +93,23 @@ def parse(payload: bytes | bytearray, retained: bool) -> Command:
         raise Refused(Refusal.MALFORMED) from None
 
 
-class Gate:
-    """Passes a command that the owner allows, that is fresh, and that has not passed before."""
+class CommandFilter:
+    """Passes a command that the owner allows, that is fresh, and that has not passed before.
 
-    def __init__(self, allowed: frozenset[Loosening], clock: Clock) -> None:
+    It may wait for the disk, so it is not for the commands that tighten access.
+    """
+
+    def __init__(self, allowed: frozenset[Loosening], store: Store, clock: Clock) -> None:
         self._allowed = allowed
+        self._store = store
         self._clock = clock
+        self._started_s = clock.monotonic()
         self._passed: deque[str] = deque(maxlen=REMEMBERED)
+        self._loaded = False
         self._rate = RateLimit()
 
-    @property
-    def memory(self) -> str:
-        """What a later gate needs, so that a restart lets no command pass twice."""
-        return "\n".join(self._passed)
-
-    def recall(self, memory: str) -> None:
-        self._passed.extend(mark for mark in memory.splitlines() if mark not in self._passed)
-
-    def admit(self, command: Command) -> None:
-        """Raise `Refused` unless the command is to be obeyed."""
+    def check(self, command: Command) -> None:
+        """Raise `Refused` unless the command is to be obeyed, and `Fault` if the store fails."""
         if command.loosens:
             if command.command not in self._allowed:
                 raise Refused(Refusal.NOT_ALLOWED)
@@ -104,17 +117,32 @@ class Gate:
                 raise Refused(Refusal.UNDATED)
             if not self._clock.trusted():
                 raise Refused(Refusal.CLOCK_NOT_SET)
+            self._load_passed()
 
-        mark = None
+        key = None
         if command.sent_at is not None:
-            # A door that does not know the time must still obey a lockdown.
-            if self._clock.trusted() and abs(self._clock.now() - command.sent_at) > FRESH:
+            age_s = (self._clock.now() - command.sent_at).total_seconds()
+            if self._clock.trusted() and abs(age_s) > FRESH_S:
                 raise Refused(Refusal.STALE)
-            mark = f"{command.command} {command.sent_at.timestamp()} {command.person!a}"
-            if mark in self._passed:
+            key = f"{command.command} {command.sent_at.timestamp()} {command.person!a}"
+            if key in self._passed:
                 raise Refused(Refusal.REPLAYED)
 
         if not self._rate.admits(command.command, self._clock.monotonic()):
             raise Refused(Refusal.FLOODING)
-        if mark:
-            self._passed.append(mark)
+        if key:
+            self._passed.append(key)
+        if command.loosens:  # on disk first, so that a restart does not make it good again
+            self._store.set_setting(_PASSED, "\n".join(self._passed))
+
+    def _load_passed(self) -> None:
+        if self._loaded:
+            return
+        try:
+            self._passed.extend((self._store.setting(_PASSED) or "").splitlines())
+        except Damaged:
+            # A command that passed before the start was dated at most FRESH_S ahead, and is stale
+            # FRESH_S after that. From then on a damaged record can be overwritten.
+            if self._clock.monotonic() - self._started_s <= 2 * FRESH_S:
+                raise
+        self._loaded = True

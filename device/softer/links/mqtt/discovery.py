@@ -7,9 +7,10 @@ import json
 from functools import cache
 from importlib.metadata import version
 
+from softer.links.mqtt.messages import Topics
 from softer.links.mqtt.settings import MqttSettings
-from softer.links.mqtt.topics import Topics
 
+_VERSION = version("softer")  # read from the disk, so not by the network thread
 _COMMAND = '{"command": "{{ value }}", "sent_at": "{{ utcnow().isoformat() }}"}'
 _FRESH = "not value_json.late and "
 
@@ -100,7 +101,7 @@ def discovery_payload(settings: MqttSettings, *, has_strike: bool, has_contact: 
     return json.dumps(
         {
             "device": {"identifiers": [device], "name": settings.door, "model": "Softer"},
-            "origin": {"name": "Softer", "sw_version": version("softer")},
+            "origin": {"name": "Softer", "sw_version": _VERSION},
             "availability_topic": topics.availability,
             "components": {
                 key: fields | {"unique_id": f"{device}.{key}"} if "name" in fields else fields

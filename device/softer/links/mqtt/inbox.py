@@ -1,6 +1,9 @@
-"""Turns the messages that pass the gate into calls on the controller, and logs the rest."""
+"""Turns messages into calls on the controller, and logs those that are refused."""
 
 import logging
+import math
+import threading
+from collections import Counter, deque
 from contextlib import suppress
 from typing import assert_never
 
@@ -9,75 +12,131 @@ from softer.door.events import Kind, Way
 from softer.door.ports import Clock
 from softer.door.trigger import Trigger
 from softer.errors import Fault, SofterError
-from softer.links.mqtt.commands import Command, Gate, Refusal, Refused, parse
-from softer.links.mqtt.refusals import RefusalTally
+from softer.links.mqtt.commands import FRESH_S, Command, CommandFilter, Refusal, Refused, parse
 from softer.links.mqtt.settings import Loosening
 from softer.store.store import Store
 
-_MEMORY = "mqtt_commands_passed"
+MOST_WAITING = 1024  # bounds the memory that a flood takes while the disk hangs
+# The wait between two log entries for one cause doubles for as long as the refusals go on.
+FIRST_WAIT_S = 60.0
+LONGEST_WAIT_S = 6 * 3600.0
 
 logger = logging.getLogger(__name__)
 
 
 class Inbox:
+    """`receive` is for the network thread. The other methods may wait for the disk."""
+
     def __init__(
         self, allowed: frozenset[Loosening], controller: Controller, store: Store, clock: Clock
     ) -> None:
         self._controller = controller
-        self._store = store
         self._clock = clock
-        self._gate = Gate(allowed, clock)
-        self._tally = RefusalTally()
-        self._recalled = False
+        self._filter = CommandFilter(allowed, store, clock)
+        self._refusals = RefusalCounter()
+        self._waiting: deque[tuple[Command, float]] = deque()  # each with its time of arrival
 
     def receive(self, payload: bytes | bytearray, *, retained: bool, start_only: bool) -> None:
+        """Carry out a command that tightens access, and queue any other.
+
+        The former is not filtered. Late or repeated, it can let nobody in, and it cannot flood
+        the log, because a switch that is already as asked logs nothing.
+        """
         if not payload:  # how a retained message is deleted
             return
         try:
             command = parse(payload, retained)
             if start_only and command.command != "start":
                 raise Refused(Refusal.NOT_ALLOWED)
-            asked_s = self._clock.monotonic()
-            self._admit(command)
-            self._obey(command, asked_s)
+            if command.tightens:
+                self._execute(command, self._clock.monotonic())
+            elif len(self._waiting) < MOST_WAITING:
+                self._waiting.append((command, self._clock.monotonic()))
+            else:
+                raise Refused(Refusal.FLOODING)
         except Refused as refused:
-            self._tally.add(refused.refusal)
-        except SofterError as error:
-            logger.warning("An MQTT command failed: %s", error)
-            self._tally.add(Refusal.FAILED)
+            self._refusals.add(refused.refusal)
 
-    def log_refusals(self, *, stopping: bool = False) -> None:
-        due = self._tally.take_all() if stopping else self._tally.take_due(self._clock.monotonic())
-        for refusal, count in due:
+    def process(self) -> None:
+        """Carry out the queued commands in order, and log the refusals that are due."""
+        for _ in range(len(self._waiting)):
+            command, asked_s = self._waiting.popleft()
+            try:
+                self._filter.check(command)
+                if self._clock.monotonic() - asked_s > FRESH_S:
+                    raise Fault("it waited too long for the disk")
+                self._execute(command, asked_s)
+            except Refused as refused:
+                self._refusals.add(refused.refusal)
+            except SofterError as error:
+                logger.warning("The MQTT command %s failed: %s", command.command, error)
+                self._refusals.add(Refusal.FAILED)
+        self._log(self._refusals.take_due(self._clock.monotonic()))
+
+    def close(self) -> None:
+        """Log every refusal that has been counted. What is still queued is not carried out."""
+        self._log(self._refusals.take_all())
+
+    def _log(self, refusals: list[tuple[Refusal, int]]) -> None:
+        for refusal, count in refusals:
             detail = refusal.value if count == 1 else f"{refusal} ({count} messages)"
             with suppress(Fault):  # the controller shows it as a fault of the store
                 self._controller.log(Kind.COMMAND_REFUSED, Way.MQTT, detail=detail)
 
-    def _admit(self, command: Command) -> None:
-        """Only a command that loosens access has to be on disk first, to be good just once."""
-        if command.loosens and not self._recalled:
-            self._gate.recall(self._store.setting(_MEMORY) or "")
-            self._recalled = True
-        self._gate.admit(command)
-        if command.loosens:
-            self._store.set_setting(_MEMORY, self._gate.memory)
-
-    def _obey(self, command: Command, asked_s: float) -> None:
+    def _execute(self, command: Command, asked_s: float) -> None:
+        """By `asked_s` the controller refuses a command that a tightening one has overtaken."""
         controller = self._controller
         match command.command:
-            case "start":
-                controller.request(Trigger(Way.MQTT, command.person))
             case "lock":
                 controller.relock()
+            case "lockdown":
+                controller.set_lockdown(True, Way.MQTT)
+            case "voice_off":
+                controller.set_voice_entry(False, Way.MQTT)
+            case "start":
+                controller.request(Trigger(Way.MQTT, command.person))
             case "unlock":
                 controller.unlock(Way.MQTT, asked_s)
-            case "lockdown" | "end_lockdown":
-                controller.set_lockdown(command.command == "lockdown", Way.MQTT)
-            case "voice_on" | "voice_off":
-                controller.set_voice_entry(command.command == "voice_on", Way.MQTT)
+            case "end_lockdown":
+                controller.set_lockdown(False, Way.MQTT, asked_s)
+            case "voice_on":
+                controller.set_voice_entry(True, Way.MQTT, asked_s)
             case "open_window":
                 controller.open_window(command.person, Way.MQTT, asked_s)
             case "clear_lockout":
                 controller.clear_lockout(Way.MQTT)
             case unknown:
                 assert_never(unknown)
+
+
+class RefusalCounter:
+    """Keeps a flood of refused commands from filling the log. Safe to call from any thread.
+
+    The first refusal for a cause is due at once. Those that follow are due together, later.
+    """
+
+    def __init__(self) -> None:
+        self._mutex = threading.Lock()
+        self._counts: Counter[Refusal] = Counter()
+        self._last: dict[Refusal, tuple[float, float]] = {}  # when it was logged, and the wait
+
+    def add(self, refusal: Refusal) -> None:
+        with self._mutex:
+            self._counts[refusal] += 1
+
+    def take_due(self, now_s: float) -> list[tuple[Refusal, int]]:
+        due = []
+        with self._mutex:
+            for refusal in list(self._counts):
+                logged_s, wait_s = self._last.get(refusal, (-math.inf, 0.0))
+                if now_s - logged_s >= wait_s:
+                    calmed = now_s - logged_s >= wait_s + LONGEST_WAIT_S
+                    wait_s = FIRST_WAIT_S if calmed else min(2 * wait_s, LONGEST_WAIT_S)
+                    self._last[refusal] = now_s, wait_s
+                    due.append((refusal, self._counts.pop(refusal)))
+        return due
+
+    def take_all(self) -> list[tuple[Refusal, int]]:
+        with self._mutex:
+            counts, self._counts = self._counts, Counter()
+        return list(counts.items())
