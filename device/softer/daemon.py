@@ -148,7 +148,8 @@ class Daemon:
             return
         try:
             link = MqttLink(self._config.mqtt, self.controller, self.store, self._clock)
-        except BadInput as error:  # its password is missing, and the door works without it
+        except BadInput as error:  # a credential is unreadable, and the door works without it
+            self.controller.report_broker(str(error))
             self.controller.report_fault("mqtt", str(error))
         else:
             stack.enter_context(link)

@@ -141,4 +141,4 @@ def _broker(mqtt: MqttSettings | None) -> str:
     if mqtt is None:
         return "none is configured"
     check_broker(mqtt)
-    return f"{mqtt.host}:{mqtt.broker_port} takes the door, and turns strangers away"
+    return f"{mqtt.broker_address} takes the door, and turns strangers away"
