@@ -3,7 +3,7 @@
     python -m benchmarks.sweeps NOISE_FOLDER [TAKES_PER_NOISE] [SEED]
 
 Each take draws its rig, room, distance, noise level and clock skew, and is then broken in each
-way, for 1 to 50 ms, at a frequency that the field check uses.
+way, for 1 to 50 ms, at a drawn frequency.
 """
 
 import sys
@@ -28,6 +28,7 @@ from softer_tools.simulation.site import Site
 from tests.support.dropouts import DROPOUTS
 
 NOISE_DBA = (45, 75)
+BROKEN_HZ = (120, 14_000)  # a break higher up leaves the peak, and so the speech band, in place
 PLAYED = stimulus()
 
 
@@ -49,7 +50,7 @@ def ratio_db(measurement):
 def main(noises: Path, takes: int = 12, seed: int = 0) -> None:
     rng, verdicts = np.random.default_rng(seed), defaultdict(Counter)
     harms_db = [0.0]
-    usable = np.log(FREQUENCIES_HZ[[0, -1]] / SWEEP_HZ[0]) / np.log(SWEEP_HZ[1] / SWEEP_HZ[0])
+    usable = np.log(np.divide(BROKEN_HZ, SWEEP_HZ[0])) / np.log(SWEEP_HZ[1] / SWEEP_HZ[0])
     for noise in map(read_sound, recordings(noises)):
         for _ in range(takes):
             rig, distance_m = rng.choice(list(RIGS.values())), rng.choice(POSITIONS_M)

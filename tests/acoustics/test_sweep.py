@@ -3,6 +3,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import soundfile
 import soxr
 from scipy.signal import chirp
 
@@ -91,6 +92,13 @@ def test_drift_noise_and_a_codecs_cutoff_are_no_gap(skew, noise, top_hz):
     played = soxr.resample(stimulus(), RATE_HZ, 2 * top_hz)
     played = soxr.resample(played, 2 * top_hz, RATE_HZ * (1 + skew))
     response = measure_response(recorded(played, noise=noise), stimulus()).response
+    assert delay_frames(response) == pytest.approx(8.25, abs=0.3)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_a_lossy_codecs_pre_echo_is_no_gap(subtype, tmp_path):
+    soundfile.write(tmp_path / "take.ogg", recorded(stimulus()).T, RATE_HZ, subtype)
+    response = measure_response(read_sound(tmp_path / "take.ogg").samples, stimulus()).response
     assert delay_frames(response) == pytest.approx(8.25, abs=0.3)
 
 

@@ -23,13 +23,15 @@ _GUARD_FRAMES = 144  # 3 ms, more than unequal clocks spread the direct sound
 _AHEAD_FRAMES = 2048
 LEAD_FRAMES = _GUARD_FRAMES + 5 * _AHEAD_FRAMES  # short of even a 2 s sweep's second harmonic
 _BINS_HZ = np.fft.rfftfreq(_AHEAD_FRAMES, 1 / DOOR_RATE_HZ)
-_LEAST_RINGING = 0.01  # of the direct sound: that of a phase step of 0.1 rad
+# Of the direct sound. A phase step of 0.1 rad gives 0.01; the rest allows for the pre-echo of a
+# lossy codec, which keeps the treble least exactly. There, the bands' arrival times tell more.
+_LEAST_RINGING = 0.01 + _BINS_HZ / 100_000
 _ABOVE_IDEAL = 3.0  # a loudspeaker may be 10 dB louder at the end of the band than beside it
 _ABOVE_NOISE = 2.5  # a step rings 7 times as strongly in the last frame as in those before
 _EARLY = 20.0  # over the usual noise: the 25 dB that a take must have
 _FAINT = 0.05  # of the response's usual magnitude
 
-_BANDS_HZ = 354 * 2 ** (np.arange(11) / 2)
+_BANDS_HZ = 354 * 2 ** (np.arange(12) / 2)
 _BANDS_APART = 3  # so that wherever a break is, some pair lies clear of it on either side
 _CLEAR = 10.0  # a band's peak over its noise, for its time to be sure
 _ARRIVAL_SPREAD_S = 0.0007  # unequal clocks give up to 0.36 ms, and a crossover 0.3
