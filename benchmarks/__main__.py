@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import attempts, commands, daemon
 from benchmarks.household import Household
-from softer.model import fetch_model
+from softer.identity.speaker.model_file import fetch_model
 
 PARTS = {
     "attempts": attempts.measure,

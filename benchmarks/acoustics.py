@@ -18,11 +18,11 @@ from softer.acoustics.pings import FREQUENCIES_HZ, LEAD_FRAMES, hear, ping_train
 from softer.acoustics.ranging import Presence, Ranger
 from softer.acoustics.reconstruction import reconstruct
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, RIGS, SOUND_SPEED_M_S
-from softer.identity.cleaning import gate
-from softer.identity.field import sound_field
+from softer.audio.files import read_sound
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Sound
+from softer.identity.field.check import sound_field
+from softer.identity.field.spectral_gate import gate
 from softer.identity.screening import screen
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Sound
-from softer.sound_files import read_sound
 from softer_tools.calibration.takes import delay_frames
 from softer_tools.simulation.bench import Bench
 from softer_tools.simulation.door import SimulatedDoor
@@ -116,7 +116,7 @@ def bank_of_31(bench):
     for distance_m in EVERY_CM:
         installer.place(distance_m)
         # The paper's positions are by the ruler, so only the aim is left to chance.
-        sideways_m, up_m = door.scene.source.centre_m[1:]
+        sideways_m, up_m = door.scene.source.center_m[1:]
         door.scene = loudspeaker(Pose(distance_m, sideways_m, up_m, door.scene.source.heading_deg))
         installer.play(played)
         responses.append(sweep.measure_response(door.read(5 * DOOR_RATE_HZ), played).response)

@@ -13,20 +13,19 @@ from benchmarks.household import SLOW_PAUSE_S, USUAL_PAUSE_S, USUAL_PEOPLE, Hous
 from benchmarks.peers import Sherpa, StockPaper
 from benchmarks.real_time import RealTimeAudio
 from softer.acoustics.ranging import Ranger, ping_train
-from softer.door.attendant import Attendant
-from softer.door.controller import Controller
+from softer.audio.sound import DOOR_RATE_HZ, Sound
+from softer.door.controller import Controller, Policy
 from softer.door.events import Way
-from softer.door.policy import Policy
 from softer.door.prompts import Prompts
+from softer.door.runner import AttemptRunner
 from softer.door.strike import StrikeRules
 from softer.door.trigger import Trigger
 from softer.errors import BadInput
 from softer.hardware.clock import SystemClock
 from softer.hardware.strike_process import StrikeProcess
+from softer.identity.serialization import unpack
 from softer.identity.take import Take
 from softer.identity.template import Template
-from softer.records import unpack
-from softer.sound import DOOR_RATE_HZ, Sound
 from softer.store.store import Store
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.pins import SimulatedPins
@@ -132,8 +131,8 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
         controller = TimedController(Policy(), store, strike, clock)
         controller.audio = audio
         engine = household.verifier.engine
-        attendant = Attendant(controller, audio, lambda: engine, [prompts])
-        attendant.step(0)
+        runner = AttemptRunner(controller, audio, lambda: engine, [prompts])
+        runner.step(0)
 
         def attempt(name: str) -> Timing:
             controller.clear_lockout(Way.OWNER)
@@ -148,7 +147,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
             with Visitor(door, prompts, reply, household.rng) as visitor:
                 before_cpu_s = time.process_time() - audio.simulating_cpu_s
                 result = controller.request(Trigger(Way.BUTTON))
-                attendant.step(0)
+                runner.step(0)
                 cpu_s = time.process_time() - audio.simulating_cpu_s - before_cpu_s
                 door.read(2 * DOOR_RATE_HZ)  # until the door's last sound has died away
                 quiet, train = door.read(2 * DOOR_RATE_HZ), ping_train(household.rng)
@@ -163,9 +162,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
             def verify_recording() -> None:
                 distance_m = ranger.measure(pinged, train).distance_m
                 take = Take(Sound(answer, DOOR_RATE_HZ), distance_m, Sound(ambient, DOOR_RATE_HZ))
-                household.verifier.verify(
-                    take, attendant.snapshots.latest().roster, visitor.asked[0]
-                )
+                household.verifier.verify(take, runner.snapshots.latest().roster, visitor.asked[0])
 
             return Timing(
                 result.result().decision.accepted,

@@ -15,8 +15,8 @@ import soundfile
 
 from benchmarks.household import USUAL_PEOPLE, Household
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M
+from softer.audio.sound import DOOR_RATE_HZ
 from softer.door.events import Event, Kind, Way
-from softer.sound import DOOR_RATE_HZ
 from softer.store.store import Store
 from softer_tools.simulation.scene import draw_pose, talker
 

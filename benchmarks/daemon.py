@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.household import Household
+from softer.admin.requests import ClearLockout, GetStatus, ReadLog
 from softer.door.events import Kind
 from softer.door.prompts import Prompts
-from softer.links.control.requests import ClearLockout, GetStatus, ReadLog
 from softer_tools.simulation.alsa import DEVICE, AlsaBridge
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.visitor import Visitor

@@ -14,16 +14,16 @@ from pathlib import Path
 import numpy as np
 
 from softer.acoustics.rig import DEFAULT_RIG
-from softer.identity import field
+from softer.audio.files import read_sound
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.identity.enrollment_checks import (
     LEAST_MODULATION_DB,
     MOST_REVERSAL,
     modulation_db,
     reversal,
 )
+from softer.identity.field import check as field
 from softer.identity.screening import NoSpeech, screen
-from softer.sound import SPEECH_RATE_HZ, Sound
-from softer.sound_files import read_sound
 from softer_tools.calibration.starter import starter_bank
 from softer_tools.evaluation.corpus import read_corpus, read_voice, recordings
 from softer_tools.evaluation.field import ROOMS

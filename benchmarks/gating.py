@@ -14,11 +14,11 @@ from pathlib import Path
 import noisereduce
 import numpy as np
 
-from softer.identity.cleaning import gate
-from softer.identity.field import sound_field
+from softer.audio.files import read_sound
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
+from softer.identity.field.check import sound_field
+from softer.identity.field.spectral_gate import gate
 from softer.identity.screening import screen
-from softer.sound import SPEECH_RATE_HZ, Sound
-from softer.sound_files import read_sound
 from softer_tools.evaluation.corpus import read_corpus, read_voice, recordings
 from softer_tools.simulation.bench import Bench
 from softer_tools.simulation.site import Site

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from softer.door.people import Person
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
+from softer.door.access import Person
 from softer.identity.digits.script import DIGITS, SCRIPT
+from softer.identity.serialization import pack
+from softer.identity.speaker.engines import load_engine
 from softer.identity.verifier import Verifier
-from softer.identity.voice.engines import load_engine
-from softer.records import pack
-from softer.sound import SPEECH_RATE_HZ, Sound
 from softer.store.store import Store
 from softer_tools.evaluation.corpus import Speaker, read_corpus, read_voice
 from softer_tools.evaluation.utterances import answer_takes, script_takes
@@ -68,5 +68,5 @@ class Household:
 
 
 def _synthetic(voice: str) -> Speaker:
-    takes = product(DIGITS, (*clips.ENROLMENT_TAKES, *clips.ANSWER_TAKES))
+    takes = product(DIGITS, (*clips.ENROLLMENT_TAKES, *clips.ANSWER_TAKES))
     return Speaker(voice, tuple(clips.clip_path(voice, digit, take) for digit, take in takes))

@@ -13,7 +13,7 @@ from scipy import signal
 from sklearn.mixture import GaussianMixture
 
 from softer.acoustics.bank import Bank
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples
 
 _BLOCK = SPEECH_RATE_HZ // 50  # 20 ms, as Softer listens
 _SFF_BINS = 171

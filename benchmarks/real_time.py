@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from softer.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer_tools.simulation.door import SimulatedDoor
 
 _LONG_WAIT_S = 0.2  # the prompt and the ambient sample, which are not worth sleeping through

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import acoustics
 from benchmarks.household import Household
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
-from softer.model import fetch_model
+from softer.identity.speaker.model_file import fetch_model
 from softer_tools.evaluation import conditions, door, field, household, replay, visits
 from softer_tools.evaluation.corpus import Speaker, read_corpus
 from softer_tools.evaluation.rates import (
@@ -50,7 +50,7 @@ class SectionInputs:
 
 class _Actor(Speaker):
     @property
-    def enrolment_clips(self) -> tuple[Path, ...]:
+    def enrollment_clips(self) -> tuple[Path, ...]:
         """The calm takes, which sort first, and no others."""
         return tuple(clip for clip in self.clips if "calm" in clip.name)
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from softer.acoustics.rig import RIGS
 from softer.acoustics.sweep import SWEEP_HZ, SWEEP_S, measure_response, stimulus
+from softer.audio.files import read_sound
+from softer.audio.sound import DOOR_RATE_HZ
 from softer.errors import BadAudio
-from softer.identity.cleaning import FREQUENCIES_HZ
-from softer.sound import DOOR_RATE_HZ
-from softer.sound_files import read_sound
+from softer.identity.field.spectral_gate import FREQUENCIES_HZ
 from softer_tools.calibration.session import POSITIONS_M
 from softer_tools.calibration.takes import judge_sweep
 from softer_tools.evaluation.corpus import recordings

@@ -58,7 +58,7 @@ def test_a_speaker_that_rings_at_another_pitch_in_the_cold_is_no_face(rng, reson
     assert found.distance_m == pytest.approx(0.23, abs=0.005)
 
 
-def test_a_surface_that_grows_slowly_is_learnt_and_unlearnt_when_it_goes(ranger, rng):
+def test_a_surface_that_grows_slowly_is_learned_and_unlearned_when_it_goes(ranger, rng):
     def snow(strength):
         return pinged(rng, surfaces=(*FRAME, (0.23, strength)))
 
@@ -69,7 +69,7 @@ def test_a_surface_that_grows_slowly_is_learnt_and_unlearnt_when_it_goes(ranger,
     assert ranger.measure(*snow(0)).presence is Presence.EMPTY
 
 
-def test_a_visitor_who_stands_still_is_never_learnt(ranger, rng):
+def test_a_visitor_who_stands_still_is_never_learned(ranger, rng):
     readings = [ranger.measure(*pinged(rng, 0.33)) for _ in range(30)]
     assert {reading.presence for reading in readings} == {Presence.FACE}
 

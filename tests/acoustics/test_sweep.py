@@ -8,8 +8,8 @@ import soxr
 from scipy.signal import chirp
 
 from softer.acoustics.sweep import deconvolve, measure_response, stimulus
+from softer.audio.files import read_sound
 from softer.errors import BadAudio
-from softer.sound_files import read_sound
 from softer_tools.calibration.takes import delay_frames
 from tests.support.dropouts import DROPOUTS
 from tests.support.planted import RATE_HZ, through

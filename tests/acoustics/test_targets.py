@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import acoustics
-from softer.sound_files import read_sound
+from softer.audio.files import read_sound
 from softer_tools.simulation.scene import draw_pose, talker
 from tests.support.simulated import bench
 

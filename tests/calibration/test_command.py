@@ -10,15 +10,15 @@ import soundfile
 
 from softer.acoustics.bank import Bank
 from softer.acoustics.reconstruction import channel_ratio
+from softer.audio.files import read_sound
+from softer.audio.sound import Sound
 from softer.errors import BadInput
-from softer.sound import Sound
-from softer.sound_files import read_sound
 from softer.store.store import Store
-from softer_tools.bundled import bundled
 from softer_tools.calibration import laptop
 from softer_tools.calibration.recordings import calibrate_from
 from softer_tools.calibration.report import report
-from softer_tools.connection import Unreachable
+from softer_tools.client.connection import Unreachable
+from softer_tools.installation.source import bundled
 from softer_tools.simulation.installer import SimulatedInstaller
 from tests.support.mosquitto import wait_until
 from tests.support.owner import running_door, softer, write

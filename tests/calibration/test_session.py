@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
+from softer.audio.sound import Sound
 from softer.errors import BadAudio
-from softer.sound import Sound
-from softer_tools.calibration.draft import Draft
-from softer_tools.calibration.ports import Progress
+from softer_tools.calibration.draft import CalibrationDraft
+from softer_tools.calibration.ports import CalibrationProgress
 from softer_tools.calibration.results import Calibration
 from softer_tools.calibration.session import calibrate
 from softer_tools.simulation.door import SimulatedDoor
@@ -20,7 +20,7 @@ from tests.support.dropouts import DROPOUTS
 POSITIONS_M = (0.06, 0.16)
 
 
-class Visit(Progress):
+class Visit(CalibrationProgress):
     """A door, its installer and their screen. `mishap(visit, samples)` spoils one sweep."""
 
     def __init__(self, site=None, mishaps=(), gains=((1,), (1,))):
@@ -127,8 +127,8 @@ def test_a_door_that_is_set_up_wrongly_is_refused_before_any_sweep(visit, rig, r
 @pytest.fixture
 def interrupted(tmp_path):
     with pytest.raises(ConnectionError):
-        Visit(mishaps=[None, cut_off]).run(draft=Draft(tmp_path))
-    return Draft(tmp_path)
+        Visit(mishaps=[None, cut_off]).run(draft=CalibrationDraft(tmp_path))
+    return CalibrationDraft(tmp_path)
 
 
 def test_an_interrupted_run_carries_on_where_it_stopped(interrupted):
@@ -161,7 +161,7 @@ def test_two_positions_that_land_on_one_spot_count_once():
     assert merged.bank.distances_m.tolist() == good.bank.distances_m.tolist()
 
 
-def test_a_take_that_its_neighbours_contradict_makes_the_bank_unfit():
+def test_a_take_that_its_neighbors_contradict_makes_the_bank_unfit():
     good = Visit().run(positions_m=(0.06, 0.16, 0.335))
     assert good.flaw is None
     assert "cover 5 to 35 cm" in good.verdict

@@ -6,6 +6,6 @@ from tests.support.door import DeafDoor
 @pytest.fixture
 def door(tmp_path):
     door = DeafDoor(tmp_path)
-    door.enrol("resident")
+    door.enroll("resident")
     yield door
     door.store.close()

@@ -5,10 +5,10 @@ import pytest
 from softer.door.controller import Controller
 from softer.door.events import Kind, Way
 from softer.door.ports import Light
-from softer.door.strike_inputs import Inputs
+from softer.door.strike import Inputs
 from softer.door.trigger import Trigger
 from softer.errors import BadInput, Fault
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from softer.store.store import Store
 from tests.support.door import DeafDoor
 
@@ -97,7 +97,7 @@ def test_an_exit_that_the_store_cannot_take_goes_to_the_journal(door, caplog):
 
 
 def test_a_voice_replaced_during_the_attempt_no_longer_admits(door):
-    assert door.attempt("resident", meanwhile=lambda: door.enrol("resident")) is Reason.BUSY
+    assert door.attempt("resident", meanwhile=lambda: door.enroll("resident")) is Reason.BUSY
     assert door.lock.releases == 0
 
 
@@ -117,15 +117,15 @@ def test_a_terminal_is_neither_locked_nor_unlocked(door):
 
 @pytest.mark.parametrize("way", WAYS_BY_VOICE)
 def test_every_way_in_goes_through_the_schedule(door, way):
-    door.enrol("cleaner", allow=("tue 09:00-13:00",))
+    door.enroll("cleaner", allow=("tue 09:00-13:00",))
     assert door.attempt("cleaner", way=way) is Reason.ADMITTED
     door.wait(3 * 3600)
     assert door.attempt("cleaner", way=way) is Reason.OUTSIDE_SCHEDULE
     assert door.store.events()[-1].person == "cleaner"
 
 
-def test_an_unsynchronised_clock_refuses_time_limits_and_shows_why(door):
-    door.enrol("cleaner", allow=("daily",))
+def test_an_unsynchronized_clock_refuses_time_limits_and_shows_why(door):
+    door.enroll("cleaner", allow=("daily",))
     door.clock.is_trusted = False
     assert door.attempt("cleaner") is Reason.CLOCK_UNTRUSTED
     assert not door.controller.status().clock_trusted
@@ -154,7 +154,7 @@ def test_lockdown_ends_a_pulse_stops_every_way_in_and_survives_a_restart(door):
         (lambda door: door.controller.set_lockdown(True, Way.OWNER), Reason.LOCKDOWN),
         (lambda door: door.controller.set_voice_entry(False, Way.OWNER), Reason.VOICE_ENTRY_OFF),
         (lambda door: door.store.remove_person("resident"), Reason.NOT_ENROLLED),
-        (lambda door: door.enrol("resident", suspended=True), Reason.SUSPENDED),
+        (lambda door: door.enroll("resident", suspended=True), Reason.SUSPENDED),
     ],
 )
 def test_a_change_made_while_the_visitor_speaks_applies_to_them(door, change, reason):
@@ -163,7 +163,7 @@ def test_a_change_made_while_the_visitor_speaks_applies_to_them(door, change, re
 
 
 def test_a_second_factor_window_is_for_one_entry_by_its_person(door):
-    door.enrol("lodger", second_factor=True)
+    door.enroll("lodger", second_factor=True)
     assert door.attempt("lodger") is Reason.NO_SECOND_FACTOR
     door.controller.open_window("resident", Way.MQTT)
     assert door.attempt("lodger") is Reason.NO_SECOND_FACTOR
@@ -176,7 +176,7 @@ def test_a_second_factor_window_is_for_one_entry_by_its_person(door):
 
 def test_a_door_wide_second_factor_expires_on_monotonic_time(tmp_path):
     door = DeafDoor(tmp_path, second_factor=True, second_factor_window_s=60)
-    door.enrol("resident")
+    door.enroll("resident")
     door.controller.open_window(None, Way.MQTT)
     door.clock.step(-3600)
     door.wait(60)
@@ -197,7 +197,7 @@ def test_a_door_wide_second_factor_expires_on_monotonic_time(tmp_path):
     ],
 )
 def test_a_window_for_anyone_ends_at_the_first_entry_or_a_lockdown(door, ending):
-    door.enrol("lodger", second_factor=True)
+    door.enroll("lodger", second_factor=True)
     door.controller.open_window(None, Way.MQTT)
     ending(door)
     assert door.attempt("lodger") is Reason.NO_SECOND_FACTOR

@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from softer.door.cues import Cue
 from softer.door.events import Kind, Way
 from softer.door.lockout import SAVE_WAIT_EVERY_S, wait_after
-from softer.door.strike_inputs import Inputs
+from softer.door.prompts import Cue
+from softer.door.strike import Inputs
 from softer.errors import Fault
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 
 pytestmark = pytest.mark.usefixtures("unsynced")
 
@@ -43,7 +43,7 @@ def test_a_success_starts_the_count_again(door):
 
 
 def test_a_suspended_person_cannot_clear_the_count_for_a_guesser(door):
-    door.enrol("lodger", suspended=True)
+    door.enroll("lodger", suspended=True)
     fail(door, 4)
     assert door.attempt("lodger") is Reason.SUSPENDED
     fail(door, 1)
@@ -68,7 +68,7 @@ def test_a_night_of_guessing_is_forgotten_by_the_next_evening(door):
 
 
 def test_a_cleaner_who_comes_early_shuts_out_nobody_else(door):
-    door.enrol("cleaner", allow=("tue 11:00-13:00",))
+    door.enroll("cleaner", allow=("tue 11:00-13:00",))
     reasons = [door.attempt("cleaner") for _ in range(20)]
     assert reasons == [Reason.OUTSIDE_SCHEDULE] * 5 + [Reason.LOCKED_OUT] * 15
     assert door.answer.cues == [Cue.REFUSED], "the sound must not say that the voice passed"

@@ -11,8 +11,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from softer.door.cues import Cue
 from softer.door.events import Kind, Way
+from softer.door.prompts import Cue
 from softer.door.strike import StrikeRules
 from softer.door.trigger import Trigger
 from softer.errors import Fault
@@ -33,10 +33,10 @@ class AnyDay(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.door = DeafDoor(Path(self.folder.name))
-        self.door.enrol("resident")
-        self.door.enrol("cleaner", allow=("tue 09:00-13:00",))
-        self.door.enrol("lodger", second_factor=True)
-        self.door.enrol("suspended", suspended=True)
+        self.door.enroll("resident")
+        self.door.enroll("cleaner", allow=("tue 09:00-13:00",))
+        self.door.enroll("lodger", second_factor=True)
+        self.door.enroll("suspended", suspended=True)
         self.earned_until = self.window_until = self.locked_out_until = -math.inf
         self.lockdown = False
         self.seen = self.grants = 0

@@ -6,11 +6,10 @@ import pytest
 import soundfile
 import soxr
 
-from softer.door.cues import Cue, tones
-from softer.door.prompts import ENGLISH, Prompts
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ
+from softer.door.prompts import ENGLISH, Cue, Prompts, tones
 from softer.errors import BadInput
 from softer.identity.digits import check
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ
 from softer_tools.voices import clips
 from tests.support.spoken import silence, speech_of, template_of
 

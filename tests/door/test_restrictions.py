@@ -6,7 +6,7 @@ import pytest
 
 from softer.door.events import Kind, Way
 from softer.errors import Fault
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 
 COMMANDS = [
     (lambda door: door.controller.set_lockdown(True, Way.MQTT), Reason.LOCKDOWN),

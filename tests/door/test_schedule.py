@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softer.door.people import Access, new_name, tidy_name
-from softer.door.rules import refusal
+from softer.door.access import Access, new_name, refusal_by_rules, tidy_name
 from softer.door.schedule import Window
 from softer.errors import BadInput
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from tests.support.door import BERLIN, TUESDAY_TEN
 
 
@@ -72,20 +71,20 @@ def test_a_window_holds_for_its_length_after_each_start(days, start, length, min
     ],
 )
 def test_each_rule_names_its_reason(access, reason):
-    assert refusal(access, TUESDAY_TEN, clock_trusted=True) is reason
+    assert refusal_by_rules(access, TUESDAY_TEN, clock_trusted=True) is reason
 
 
 def test_only_time_limits_need_a_trusted_clock():
-    assert refusal(Access(), TUESDAY_TEN, clock_trusted=False) is None
+    assert refusal_by_rules(Access(), TUESDAY_TEN, clock_trusted=False) is None
     for limited in (Access(allow=("daily",)), Access(valid_until=date.max)):
-        assert refusal(limited, TUESDAY_TEN, clock_trusted=False) is Reason.CLOCK_UNTRUSTED
+        assert refusal_by_rules(limited, TUESDAY_TEN, clock_trusted=False) is Reason.CLOCK_UNTRUSTED
 
 
 def test_schedules_follow_local_time_into_summer():
     access = Access(allow=("sun 09:00-10:00",))
     winter, summer = (datetime(2027, 3, day, 7, 30, tzinfo=UTC) for day in (21, 28))
-    assert refusal(access, winter.astimezone(BERLIN), clock_trusted=True)
-    assert refusal(access, summer.astimezone(BERLIN), clock_trusted=True) is None
+    assert refusal_by_rules(access, winter.astimezone(BERLIN), clock_trusted=True)
+    assert refusal_by_rules(access, summer.astimezone(BERLIN), clock_trusted=True) is None
 
 
 def test_access_cannot_end_before_it_starts():

@@ -3,8 +3,7 @@ import math
 import pytest
 
 from softer.door.ports import Light, Signal
-from softer.door.strike import Strike, StrikeRules
-from softer.door.strike_inputs import Inputs
+from softer.door.strike import Inputs, Strike, StrikeRules
 from softer.errors import BadInput
 
 

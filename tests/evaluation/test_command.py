@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from softer.errors import BadInput
-from softer_tools.cli import app
+from softer_tools.cli.main import app
 from softer_tools.voices.clips import PEOPLE, clip_path
 
 ODD_NAME = "<b>$x^$ é"

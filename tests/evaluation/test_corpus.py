@@ -6,7 +6,7 @@ from softer.errors import BadInput
 from softer.identity.digits.script import SCRIPT
 from softer_tools.evaluation.corpus import read_corpus, read_voice
 from softer_tools.evaluation.run import Run
-from softer_tools.evaluation.utterances import attempt_utterances, enrolment_utterances
+from softer_tools.evaluation.utterances import attempt_utterances, enrollment_utterances
 
 
 def touch(folder, *names):
@@ -27,11 +27,11 @@ def test_clips_are_found_in_name_order_past_a_desktops_litter(tmp_path):
 
 
 @pytest.mark.parametrize(("clips", "enrolled"), [(2, 1), (11, 5), (12, 10), (24, 10)])
-def test_the_first_clips_enrol_and_the_rest_test(tmp_path, clips, enrolled):
+def test_the_first_clips_enroll_and_the_rest_test(tmp_path, clips, enrolled):
     touch(tmp_path, *(f"{who}/{i:02}.wav" for who in "ab" for i in range(clips)))
     speaker = read_corpus(tmp_path).speakers[0]
-    assert len(speaker.enrolment_clips) == enrolled
-    assert speaker.enrolment_clips + speaker.test_clips == speaker.clips
+    assert len(speaker.enrollment_clips) == enrolled
+    assert speaker.enrollment_clips + speaker.test_clips == speaker.clips
 
 
 @pytest.mark.parametrize("names", [(), ("a/1.wav", "a/2.wav"), ("1.wav", "2.wav")])
@@ -47,7 +47,7 @@ def test_a_silent_clip_is_named(tmp_path):
         read_voice(tmp_path / "quiet.wav")
 
 
-def test_no_take_of_a_digit_both_enrols_and_answers(tmp_path):
+def test_no_take_of_a_digit_both_enrolls_and_answers(tmp_path):
     """Each take is a constant of its own, so an utterance shows what it was joined from."""
     for who, takes in (("a", 3), ("b", 2), ("c", 1)):
         (tmp_path / who).mkdir()
@@ -63,7 +63,7 @@ def test_no_take_of_a_digit_both_enrols_and_answers(tmp_path):
         }
 
     speaker = run.corpus.speakers[0]
-    enrolment, answers = enrolment_utterances(run, speaker), attempt_utterances(run, speaker, 20)
-    assert tuple(each.digits for each in enrolment) == SCRIPT
-    assert used(enrolment) == set(range(20))
+    enrollment, answers = enrollment_utterances(run, speaker), attempt_utterances(run, speaker, 20)
+    assert tuple(each.digits for each in enrollment) == SCRIPT
+    assert used(enrollment) == set(range(20))
     assert all(used([each]) == {20 + int(digit) for digit in each.digits} for each in answers)

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softer.errors import BadInput
-from softer.identity.decision import Decision
-from softer.reasons import Reason
+from softer.identity.decision import Decision, Reason
 from softer_tools.evaluation import household
 from softer_tools.evaluation.corpus import read_corpus
 from softer_tools.evaluation.household import RefusalCause, SpeakerVisits

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from softer.identity import field
+from softer.identity.field import check as field
 from softer.identity.template import Template
 from softer.identity.verifier import Evidence, Verifier
 from softer_tools.evaluation.systems import RosterScorer

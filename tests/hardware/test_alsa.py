@@ -3,13 +3,13 @@ import errno
 import numpy as np
 import pytest
 
+from softer.audio.sound import DOOR_RATE_HZ
 from softer.door.ports import LONGEST_LATENCY_S
 from softer.errors import Fault
 from softer.hardware import alsa
 from softer.hardware.card import PERIOD_FRAMES, Card
 from softer.hardware.rate_meter import RateMeter
 from softer.hardware.settings import AudioSettings
-from softer.sound import DOOR_RATE_HZ
 from tests.support.fake_alsa import SETTLING, echo_of_click, fault_of, running
 from tests.support.mosquitto import wait_until
 

@@ -2,17 +2,17 @@ import time
 
 import pytest
 
-from softer.doctor import checks
-from softer.doctor.findings import Doubt
+from softer.app.doctor import checks
+from softer.app.doctor.findings import Doubt
 from softer.hardware import clock
 from softer.hardware.clock import SystemClock
 
 
 @pytest.fixture
 def rtcs(tmp_path, monkeypatch):
-    """Give an unsynchronised machine real-time clocks that read as given."""
+    """Give an unsynchronized machine real-time clocks that read as given."""
     monkeypatch.setattr(clock, "RTC_FOLDER", tmp_path)
-    monkeypatch.setattr(clock, "_synchronised", lambda: False)
+    monkeypatch.setattr(clock, "_synchronized", lambda: False)
     monkeypatch.setattr(time, "time", lambda: 1.8e9)
 
     def fit(*readings):
@@ -35,7 +35,7 @@ def rtcs(tmp_path, monkeypatch):
         ((40, 1.81e9), False),
     ],
 )
-def test_unsynchronised_only_a_real_time_clock_that_agrees_is_trusted(rtcs, readings, trusted):
+def test_unsynchronized_only_a_real_time_clock_that_agrees_is_trusted(rtcs, readings, trusted):
     rtcs(*readings)
     assert SystemClock().trusted() == trusted
 
@@ -46,8 +46,8 @@ def test_a_second_real_time_clock_that_did_not_set_the_time_is_named(rtcs):
         checks._clock(SystemClock())
 
 
-def test_a_clock_once_synchronised_stays_trusted_through_an_outage(rtcs, monkeypatch):
-    monkeypatch.setattr(clock, "_synchronised", iter([False, True, False]).__next__)
+def test_a_clock_once_synchronized_stays_trusted_through_an_outage(rtcs, monkeypatch):
+    monkeypatch.setattr(clock, "_synchronized", iter([False, True, False]).__next__)
     system = SystemClock()
     assert [system.trusted() for _ in range(3)] == [False, True, True]
 

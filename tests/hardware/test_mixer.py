@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from softer.doctor.card_checks import of_card
-from softer.doctor.findings import examine
+from softer.app.doctor.card_checks import of_card
+from softer.app.doctor.findings import examine
 from softer.errors import Fault
 from softer.hardware import alsa
 from softer.hardware.boards import BOARDS

@@ -92,7 +92,7 @@ def test_a_process_lost_in_mid_pulse_is_a_fault_and_ends_locked(header, monkeypa
 
 def test_it_locks_when_its_parent_is_killed(header):
     parent = (
-        "import os; from softer.service import *\n"
+        "import os; from softer.app.service import *\n"
         "with strike_process(GpioSettings(strike=12), StrikeRules(30)) as lock:\n"
         "    lock.release(); os.kill(os.getpid(), 9)"
     )

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softer.identity.decision import Scores, judge
-from softer.reasons import Reason
+from softer.identity.decision import Reason, Scores, judge
 
 MARGINS = st.none() | st.floats() | st.sampled_from([0.0, 1.0, math.nan, math.inf])
 

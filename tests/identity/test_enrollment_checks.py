@@ -4,12 +4,12 @@ from functools import cache
 import numpy as np
 import pytest
 
+from softer.audio.sound import DOOR_RATE_HZ, Sound
 from softer.errors import BadAudio
 from softer.identity.digits.script import SCRIPT
+from softer.identity.speaker.engines import load_engine
 from softer.identity.take import Take
 from softer.identity.verifier import Verifier
-from softer.identity.voice.engines import load_engine
-from softer.sound import DOOR_RATE_HZ, Sound
 from softer_tools.calibration.starter import starter_bank
 from softer_tools.simulation.scene import Pose, talker
 from softer_tools.voices.clips import CONNECTED_ANSWERS, PEOPLE, clip

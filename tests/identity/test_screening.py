@@ -4,11 +4,11 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from softer.audio.files import read_sound
+from softer.audio.sound import Sound
 from softer.errors import BadAudio
 from softer.identity.screening import check_channels, screen
 from softer.identity.take import Take
-from softer.sound import Sound
-from softer.sound_files import read_sound
 from tests.support.enrolled import spoken
 from tests.support.simulated import bench
 

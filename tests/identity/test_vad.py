@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from softer.audio.files import read_sound
+from softer.audio.sound import SPEECH_RATE_HZ
 from softer.identity.vad import WINDOW, SpeechDetector, find_speech
-from softer.sound import SPEECH_RATE_HZ
-from softer.sound_files import read_sound
 from softer_tools.voices import clips
 from tests.support.spoken import in_noise, said, silence
 

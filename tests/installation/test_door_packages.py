@@ -11,8 +11,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from softer_tools.bundled import bundled
-from softer_tools.cli import _LAPTOP_ONLY
+from softer_tools.cli.main import _LAPTOP_ONLY
+from softer_tools.installation.source import bundled
 
 REPOSITORY = Path(__file__).parents[2]
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))
@@ -35,7 +35,7 @@ def softer_on_a_door(*arguments, folder):
     absent = [module for module, found in PROVIDERS.items() if not found & {*LOCKED, "softer"}]
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-        "from softer_tools.cli import main; main()"
+        "from softer_tools.cli.main import main; main()"
     )
     command = [sys.executable, "-c", script, *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -49,7 +49,7 @@ def test_the_door_group_is_what_the_daemon_and_the_owners_commands_import():
         exclude_type_checking_imports=True,
         cache_dir=None,
     )
-    starts = [*graph.find_descendants("softer"), *(f"softer_tools.commands.{c}" for c in COMMANDS)]
+    starts = [*graph.find_descendants("softer"), *(f"softer_tools.cli.{c}" for c in COMMANDS)]
     reached = {module for start in starts for module in graph.find_upstream_modules(start)}
     outside = {m for m in reached if not m.startswith("softer")} - sys.stdlib_module_names
     imported = {name for module in outside for name in PROVIDERS[module]}

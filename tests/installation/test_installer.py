@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from softer import config, model
-from softer.doctor import checks
+from softer.app import config
+from softer.app.doctor import checks
 from softer.errors import BadInput, Fault
+from softer.identity.speaker import model_file as model
 from softer.store import FORMAT_VERSION
 from softer_tools.installation import steps
 from softer_tools.installation.machine import Machine

@@ -2,7 +2,7 @@ import re
 import subprocess
 import sys
 
-from softer_tools.bundled import bundled
+from softer_tools.installation.source import bundled
 
 UNIT = bundled("systemd") / "softer.service"
 

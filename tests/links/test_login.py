@@ -10,10 +10,10 @@ import pytest
 
 from softer.door.events import Kind, Way
 from softer.errors import Fault
+from softer.identity.decision import Reason
 from softer.links.login import LoginServer
 from softer.links.login_client import NO, ask
 from softer.links.rate_limit import MOST_PER_MINUTE
-from softer.reasons import Reason
 from tests.support.door import person
 from tests.support.linked_door import LinkedDoor
 from tests.support.mosquitto import wait_until

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from softer.audio.sound import Sound
 from softer.door.ports import LONGEST_LATENCY_S
-from softer.sound import Sound
 from softer_tools.simulation.bench import NoFace
 from softer_tools.simulation.clock import SimulatedClock
 from softer_tools.simulation.door import SimulatedDoor

@@ -5,8 +5,8 @@ import pytest
 from scipy import signal
 
 from softer.acoustics.rig import RIGS
+from softer.audio.sound import Sound
 from softer.errors import BadAudio, BadInput
-from softer.sound import Sound
 from softer_tools.simulation import scene
 from softer_tools.simulation.noise import a_weighting
 from softer_tools.simulation.propagation import LEAD_S, speed_of_sound

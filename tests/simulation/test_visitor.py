@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from softer.door.booth import Booth
-from softer.door.cues import Cue
-from softer.door.prompts import Prompts
-from softer.sound import Sound
+from softer.audio.sound import Sound
+from softer.door.audio_session import AudioSession
+from softer.door.prompts import Cue, Prompts
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import EMPTY
 from softer_tools.simulation.visitor import Visitor
@@ -16,7 +15,7 @@ HISS = Sound(np.random.default_rng(0).standard_normal((1, 16_000), np.float32), 
 
 
 def booth_at(door):
-    return Booth(door, PROMPTS, np.random.default_rng(0))
+    return AudioSession(door, PROMPTS, np.random.default_rng(0))
 
 
 @settings(max_examples=15)

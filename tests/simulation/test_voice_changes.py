@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from softer.sound import Sound
+from softer.audio.sound import Sound
 from softer_tools.simulation.voice_changes import hoarse, nasal, shift_f0, shift_pitch
 
 RATE_HZ = 16_000

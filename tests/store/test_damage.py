@@ -11,7 +11,7 @@ import pytest
 
 from softer.door.events import Kind, Way
 from softer.errors import SofterError
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from softer.store.store import Store
 from tests.support.door import DeafDoor
 
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.usefixtures("unsynced")
 def door(tmp_path):
     door = DeafDoor(tmp_path)
     for name, access in (RESTRICTED | {"resident": {}, "removed": {}}).items():
-        door.enrol(name, **access)
+        door.enroll(name, **access)
     door.store.remove_person("removed")
     door.attempt("resident")
     yield door

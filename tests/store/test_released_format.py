@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from softer.acoustics.bank import Bank
+from softer.door.access import Access
 from softer.door.events import Kind
-from softer.door.people import Access
+from softer.identity.serialization import unpack
+from softer.identity.speaker.engines import load_engine
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
-from softer.identity.voice.engines import load_engine
-from softer.records import unpack
 from softer.store.store import Store
 from tests.support.enrolled import spoken
 from tests.support.simulated import bench

@@ -9,7 +9,7 @@ import pytest
 
 from softer.door.events import Event, Kind, Way
 from softer.errors import BadInput, Fault
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from softer.store.store import Store
 from tests.support.door import TUESDAY_TEN, person
 
@@ -78,14 +78,14 @@ def test_a_failed_transaction_leaves_nothing_and_tells_no_watcher(store):
     calls = []
     store.watch(lambda: calls.append(1))
 
-    def enrol_and_fail():
+    def enroll_and_fail():
         with store.transaction():
             store.put_person(person("lodger"), b"voice")
             store.append(event())
             store.remove_person("nobody")
 
     with pytest.raises(BadInput):
-        enrol_and_fail()
+        enroll_and_fail()
     assert (store.people(), store.events(), calls) == ([], [], [])
 
 

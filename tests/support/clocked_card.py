@@ -11,13 +11,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from softer import service
+from softer.app import service
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ
 from softer.errors import Fault
 from softer.hardware.alsa import AlsaAudio
 from softer.hardware.card import PERIOD_FRAMES, Card
 from softer.hardware.settings import AudioSettings
-from softer.identity.voice.engines import load_engine
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ
+from softer.identity.speaker.engines import load_engine
 
 HISS = b"\1\0\1\0\xff\xff\xff\xff" * (PERIOD_FRAMES // 2)
 

@@ -8,20 +8,17 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from softer.acoustics.ranging import Presence, Range
+from softer.door.access import Access, Person
 from softer.door.attempt import run_attempt
-from softer.door.controller import Controller
+from softer.door.controller import Controller, Policy
 from softer.door.events import Way
-from softer.door.people import Access, Person
-from softer.door.policy import Policy
 from softer.door.snapshot import Snapshot
-from softer.door.strike import Strike, StrikeRules
-from softer.door.strike_inputs import Inputs
+from softer.door.strike import Inputs, Strike, StrikeRules
 from softer.door.trigger import Refused, Trigger
 from softer.errors import Fault
-from softer.identity.decision import Decision, Scores
-from softer.identity.listening import Heard
+from softer.identity.decision import Decision, Reason, Scores
+from softer.identity.endpointer import EndpointState
 from softer.identity.take import Speech
-from softer.reasons import Reason
 from softer.store.store import Store
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -137,7 +134,7 @@ class ScriptedAnswer:
         silent = self._speaker is None and self._reason is Reason.NO_ANSWER
         sound = np.zeros((2, 160), np.float32)
         return SimpleNamespace(
-            heard=Heard.NOTHING if silent else Heard.DONE,
+            state=EndpointState.NOTHING if silent else EndpointState.DONE,
             closing=self.find_face(),
             speech=lambda: Speech(sound, ((0, 160),), sound, 0.2),
         )
@@ -168,7 +165,7 @@ class DeafDoor:
         self.lock = SteppedLock(self.clock)
         self.controller = Controller(self.policy, self.store, self.lock, self.clock)
 
-    def enrol(self, name, **access):
+    def enroll(self, name, **access):
         self.store.put_person(person(name, **access), b"template")
 
     def wait(self, seconds):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from softer.sound import DOOR_RATE_HZ
+from softer.audio.sound import DOOR_RATE_HZ
 
 
 def _split(samples, at_s, length_s):

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from softer.door.people import Person
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
+from softer.door.access import Person
 from softer.identity.digits.script import SCRIPT
+from softer.identity.serialization import pack
 from softer.identity.verifier import Verifier
-from softer.records import pack
-from softer.sound import SPEECH_RATE_HZ, Sound
 from softer_tools.voices import clips
 from tests.support.simulated import bench
 
@@ -22,7 +22,7 @@ def commission(store, engine, voice):
     """The bank is marked as measured, since softerd takes no other."""
     rng, bank = np.random.default_rng(0), replace(bench().bank, simulated=False)
     takes = [
-        bench().take(spoken(voice, digits, rng, clips.ENROLMENT_TAKES), rng, digits=digits)
+        bench().take(spoken(voice, digits, rng, clips.ENROLLMENT_TAKES), rng, digits=digits)
         for digits in SCRIPT
     ]
     store.install_bank(bank.to_bytes())

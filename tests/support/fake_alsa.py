@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from softer.audio.sound import DOOR_RATE_HZ
 from softer.errors import Fault
 from softer.hardware.alsa import AlsaAudio
 from softer.hardware.card import PERIOD_FRAMES, Card
 from softer.hardware.settings import AudioSettings
-from softer.sound import DOOR_RATE_HZ
 
 SETTLING = 50  # periods
 CLICK = np.array([0.5], np.float32)

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 
-from softer.door.controller import Controller
+from softer.door.controller import Controller, Policy
 from softer.door.events import Kind, Way
-from softer.door.policy import Policy
 from softer.door.ports import Signal
 from softer.door.trigger import Trigger
 from softer.identity.decision import Scores
@@ -23,7 +22,7 @@ class SkippingClock:
     """Real time, plus whatever a test has skipped."""
 
     skipped_s = 0.0
-    synchronised = True
+    synchronized = True
 
     def monotonic(self):
         return monotonic() + self.skipped_s
@@ -32,7 +31,7 @@ class SkippingClock:
         return datetime.now(UTC) + timedelta(seconds=self.skipped_s)
 
     def trusted(self):
-        return self.synchronised
+        return self.synchronized
 
 
 class CountingLock:

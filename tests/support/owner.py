@@ -15,20 +15,20 @@ from unittest import mock
 import numpy as np
 import soundfile
 
-from softer.config import Config, Folders, VoiceSettings
-from softer.daemon import Daemon
+from softer.app.config import Config, Folders, VoiceSettings
+from softer.app.daemon import Daemon
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.door.events import Way
 from softer.door.prompts import Prompts
 from softer.door.trigger import Trigger
 from softer.identity.digits.script import DIGITS, SCRIPT
-from softer.sound import SPEECH_RATE_HZ, Sound
 from softer.store.store import Store
-from softer_tools import cli
+from softer_tools.cli import main as cli
 from softer_tools.simulation.clock import SimulatedClock
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import Pose, talker
 from softer_tools.simulation.visitor import Visitor
-from softer_tools.voices.clips import ANSWER_TAKES, ENROLMENT_TAKES, clip, say
+from softer_tools.voices.clips import ANSWER_TAKES, ENROLLMENT_TAKES, clip, say
 from tests.support.mosquitto import wait_until
 from tests.support.simulated import bench
 
@@ -88,7 +88,7 @@ def heard(voice, digits, take=None):
     """What the default simulated door records from 20 cm: one `take` of a digit, or a string."""
     rng = np.random.default_rng([int(digits), take or 0])
     if take is None:
-        sound = spoken(voice, digits, rng, ENROLMENT_TAKES)
+        sound = spoken(voice, digits, rng, ENROLLMENT_TAKES)
     else:
         sound = Sound(clip(voice, digits, take)[None], SPEECH_RATE_HZ)
     return bench().take(sound, rng, talker(Pose(0.2, 0, 0, 0)), distance_m=0.2).sound
@@ -108,7 +108,7 @@ def digit_files(folder, voice):
     return [
         write(folder / voice / f"{digit}_{take}.wav", heard(voice, digit, take))
         for digit in DIGITS
-        for take in ENROLMENT_TAKES
+        for take in ENROLLMENT_TAKES
     ]
 
 
@@ -146,10 +146,10 @@ class RunningDoor:
         return Visitor(self.audio, _prompts(), reply, rng, **manner)
 
     def enrolling(self, voice, **manner):
-        """Someone who follows a guided enrolment, standing anew for each take."""
-        return self.visitor(voice, takes=ENROLMENT_TAKES, wanders=True, **manner)
+        """Someone who follows a guided enrollment, standing anew for each take."""
+        return self.visitor(voice, takes=ENROLLMENT_TAKES, wanders=True, **manner)
 
-    def attempt(self, voice, seed=0, takes=ENROLMENT_TAKES):
+    def attempt(self, voice, seed=0, takes=ENROLLMENT_TAKES):
         """Press the button and answer. By default with familiar clips: this tests no accuracy."""
         wait_until(lambda: not self.daemon.controller.status().paused)
         with self.visitor(voice, seed, takes, pose=Pose(0.18, 0.01, 0, 3)):

@@ -14,10 +14,10 @@ RATE_HZ = 48_000
 FRAME = ((0.17, 0.01), (0.29, 0.006))  # fixed surfaces as strong as a face at their distance
 
 
-def through(samples, paths, frames, latency_s=0.03, colour=lambda hz: 1):
+def through(samples, paths, frames, latency_s=0.03, color=lambda hz: 1):
     """`samples` along each channel's `(delay_s, gain)` paths."""
     hz = np.fft.rfftfreq(frames, 1 / RATE_HZ)
-    spectrum = np.fft.rfft(samples, frames) * colour(hz) * np.exp(-2j * np.pi * hz * latency_s)
+    spectrum = np.fft.rfft(samples, frames) * color(hz) * np.exp(-2j * np.pi * hz * latency_s)
     channels = [sum(g * np.exp(-2j * np.pi * hz * s) for s, g in channel) for channel in paths]
     return np.fft.irfft(spectrum * np.array(channels), frames).astype(np.float32)
 

@@ -12,10 +12,10 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from softer.links.control.requests import GetStatus
+from softer.admin.requests import GetStatus
 from softer.store.store import Store
-from softer_tools.bundled import bundled
-from softer_tools.connection import over_socket
+from softer_tools.client.connection import over_socket
+from softer_tools.installation.source import bundled
 from tests.support.gpio import Header
 from tests.support.mosquitto import wait_until
 

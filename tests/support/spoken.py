@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
+from softer.audio.sound import SPEECH_RATE_HZ
 from softer.identity.digits import check
 from softer.identity.digits.script import SCRIPT
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
-from softer.sound import SPEECH_RATE_HZ
 from softer_tools.voices import clips
 
 NOISE = 1e-3  # about 30 dB below the speech
@@ -30,7 +30,7 @@ def speech_of(dry, digits=None, label="the recording"):
 
 
 def said(voice, digits):
-    """From takes that no template here has learnt."""
+    """From takes that no template here has learned."""
     return clips.say(voice, digits, np.random.default_rng(0))
 
 
@@ -38,5 +38,5 @@ def said(voice, digits):
 def template_of(voice):
     rng = np.random.default_rng(0)
     return check.enroll(
-        [speech_of(clips.say(voice, line, rng, clips.ENROLMENT_TAKES), line) for line in SCRIPT]
+        [speech_of(clips.say(voice, line, rng, clips.ENROLLMENT_TAKES), line) for line in SCRIPT]
     )

@@ -1,8 +1,8 @@
 import pytest
 
+from softer.audio.sound import SPEECH_RATE_HZ
 from softer.door.prompts import ENGLISH
 from softer.identity.digits.script import DIGITS, SCRIPT
-from softer.sound import SPEECH_RATE_HZ
 from softer_tools.voices import clips
 
 VOICES = (*clips.PEOPLE, clips.STRANGER)
@@ -10,7 +10,7 @@ VOICES = (*clips.PEOPLE, clips.STRANGER)
 
 @pytest.mark.parametrize("voice", VOICES)
 def test_every_clip_is_there_and_no_lone_digit_rambles(voice):
-    takes = [*clips.ENROLMENT_TAKES, *clips.ANSWER_TAKES]
+    takes = [*clips.ENROLLMENT_TAKES, *clips.ANSWER_TAKES]
     assert all(
         0.2 < len(clips.clip(voice, d, t)) / SPEECH_RATE_HZ < 1 for d in DIGITS for t in takes
     )

@@ -12,8 +12,8 @@ from softer.acoustics.empty_scene import EmptyScene
 from softer.acoustics.pings import RESPONSE_FRAMES
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, Rig, rig_named
 from softer.acoustics.sweep import KEPT_FRAMES
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadInput
-from softer.sound import DOOR_RATE_HZ, Samples
 
 FORMAT_VERSION = 1
 MOST_POSITIONS = 256
@@ -73,7 +73,7 @@ class Bank:
         """Both channels' transfer functions at `SPECTRUM_HZ`.
 
         Spreading is known from the rig, so it is taken out, and only what is left of the level is
-        interpolated between the two neighbours. The phase is the nearer neighbour's: adding two
+        interpolated between the two neighbors. The phase is the nearer neighbor's: adding two
         responses whose delays differ would make a comb filter.
         """
         self.require(distance_m)

@@ -7,8 +7,8 @@ import numpy as np
 
 from softer.acoustics.microphones import checked_reply
 from softer.acoustics.pings import LEAD_FRAMES, RESPONSE_FRAMES, Analytic, PingTrain
+from softer.audio.sound import Samples
 from softer.errors import BadAudio
-from softer.sound import Samples
 
 _RADIANS = 2 * np.pi * np.fft.rfftfreq(RESPONSE_FRAMES)
 _CLEAR_OF_DIRECT = slice(LEAD_FRAMES + 12, None)
@@ -36,7 +36,7 @@ class EmptyScene:
         strays = np.fft.irfft(aligned - mean)[:, :, _CLEAR_OF_DIRECT]
         if np.abs(strays).max() > _STEADY * np.abs(response).max() + 4 * noise:
             raise BadAudio(
-                "the empty doorway did not sound the same twice; stand a metre to the side, "
+                "the empty doorway did not sound the same twice; stand a meter to the side, "
                 "keep the door still and wait for loud noise to pass"
             )
         return cls(response.astype(np.float32))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from softer.acoustics.pings import LEAD_FRAMES, PingTrain, Reply, hear
+from softer.acoustics.pings import LEAD_FRAMES, PingResponse, PingTrain, hear
+from softer.audio.sound import Samples
 from softer.errors import Fault
-from softer.sound import Samples
 
 NAMES = ("the near microphone (0)", "the far microphone (1)")
 
@@ -19,7 +19,7 @@ _CLICK_RATIO = 100.0  # a click in the air reaches both microphones within 20 dB
 _CLICKS = 3  # one or two are a pop or a raindrop, which the average over pings removes
 
 
-def checked_reply(recording: Samples, train: PingTrain) -> Reply:
+def checked_reply(recording: Samples, train: PingTrain) -> PingResponse:
     """The reply to a train, from two working microphones. Anything else raises `Fault`."""
     if not np.isfinite(recording).all():
         raise Fault("the sound card returned samples that are not numbers; restart the door")
@@ -60,7 +60,7 @@ def swapped() -> Fault:
     )
 
 
-def _refuse_crackle(reply: Reply) -> None:
+def _refuse_crackle(reply: PingResponse) -> None:
     blocks = reply.between.shape[1] // _CLICK_BLOCK_FRAMES
     power = reply.between[:, : blocks * _CLICK_BLOCK_FRAMES].reshape(2, blocks, -1).max(axis=2)
     nearby = np.maximum.reduce([np.roll(power, shift, axis=1) for shift in (-1, 0, 1)])

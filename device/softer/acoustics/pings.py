@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softer.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 
 Analytic = NDArray[np.complex128]
 Floats = NDArray[np.floating[Any]]
 
-PINGS = 9  # enough that two spoilt by a pop or a far wall are outvoted
+PINGS = 9  # enough that two spoiled by a pop or a far wall are outvoted
 PING_HZ = 12_000
 PING_FRAMES = 12  # 0.25 ms: over before the echo of a face at 5 cm is back
 PING_PEAK = 0.9  # so short a sound has little energy, and rain is loud in its band
@@ -31,7 +31,7 @@ LEAD_FRAMES = 32  # where the direct sound sits in a response
 FREQUENCIES_HZ = np.fft.fftfreq(RESPONSE_FRAMES, 1 / DOOR_RATE_HZ)  # of a response's spectrum
 RADIANS = 2 * np.pi * FREQUENCIES_HZ / DOOR_RATE_HZ  # the same, per frame
 
-_SPOILT_PINGS = 2
+_SPOILED_PINGS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class PingTrain:
 
 
 @dataclass(frozen=True, eq=False)
-class Reply:
+class PingResponse:
     """What came back after a ping, averaged over the train."""
 
     response: Analytic  # (2, RESPONSE_FRAMES), with the direct sound at `LEAD_FRAMES`
@@ -75,7 +75,7 @@ def train_heard(recording: Samples, train: PingTrain) -> bool:
     return _find(_ping_band(recording), train) is not None
 
 
-def hear(recording: Samples, train: PingTrain) -> Reply | None:
+def hear(recording: Samples, train: PingTrain) -> PingResponse | None:
     """Find the train at whatever delay it has and average its pings. None if it is not there."""
     if recording.shape[1] < train.starts[-1] + RESPONSE_FRAMES:
         return None
@@ -94,11 +94,11 @@ def hear(recording: Samples, train: PingTrain) -> Reply | None:
     response = (weights * pings).sum(axis=1) / weights.sum(axis=1)
 
     leftover = np.abs(np.fft.fft(weights * (pings - response[:, None]))) ** 2
-    noise_power = leftover.mean(axis=1) / (PINGS - _SPOILT_PINGS)
+    noise_power = leftover.mean(axis=1) / (PINGS - _SPOILED_PINGS)
 
     between = np.abs(band) ** 2
     between[:, frames] = 0
-    return Reply(response, noise_power, between)
+    return PingResponse(response, noise_power, between)
 
 
 def ping_spectrum(frequencies_hz: Floats) -> Floats:
@@ -117,8 +117,8 @@ def _ping_band(recording: Samples) -> Analytic:
     frames = recording.shape[1]
     size = 2048 * (frames // 2048 + 2)  # small factors, and silence for the filter to wrap into
     gain = 2 * _band_gain(np.fft.rfftfreq(size, 1 / DOOR_RATE_HZ))
-    centred = recording - recording.mean(axis=1, keepdims=True)
-    band: Analytic = np.fft.ifft(np.fft.rfft(centred, size) * gain.astype(np.float32), size)
+    centered = recording - recording.mean(axis=1, keepdims=True)
+    band: Analytic = np.fft.ifft(np.fft.rfft(centered, size) * gain.astype(np.float32), size)
     return band[:, :frames]
 
 
@@ -143,7 +143,7 @@ def _find(band: Analytic, train: PingTrain) -> int | None:
     typical = _median(peaks)
     agreeing = np.abs(peaks - typical[:, None]) < 0.4 * np.abs(typical[:, None])
     clear = np.abs(typical) ** 2 > 10 * np.median(np.abs(band[:, ::16]) ** 2, axis=1) + 1e-12
-    return start if np.any(clear & (agreeing.sum(axis=1) >= PINGS - _SPOILT_PINGS)) else None
+    return start if np.any(clear & (agreeing.sum(axis=1) >= PINGS - _SPOILED_PINGS)) else None
 
 
 def _median(pings: Analytic) -> Analytic:

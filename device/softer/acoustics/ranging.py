@@ -10,7 +10,7 @@ from softer.acoustics.microphones import checked_reply
 from softer.acoustics.pings import Floats, PingTrain, ping_train, train_heard
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, SOUND_SPEED_M_S, Rig
 from softer.acoustics.subtraction import ENVELOPE_STEP_FRAMES, Subtractor, peak_position
-from softer.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 
 __all__ = ["EmptyScene", "PingTrain", "Presence", "Range", "Ranger", "ping_train", "train_heard"]
 
@@ -55,10 +55,10 @@ class Ranger:
     def __init__(self, rig: Rig, empty_scene: EmptyScene) -> None:
         self._subtractor = Subtractor(rig, empty_scene)
         # A head's bright spot lies midway between the directions of speaker and microphone.
-        centres_m = (_DISTANCES_M[:, None] + _HEAD_RADIUS_M) * (1.0, 0.0, 0.0)
+        centers_m = (_DISTANCES_M[:, None] + _HEAD_RADIUS_M) * (1.0, 0.0, 0.0)
         microphones_m = np.array(rig.microphones_m)[:, None]
-        normals = _unit(_unit(rig.speaker_m - centres_m) + _unit(microphones_m - centres_m))
-        spots_m = centres_m + _HEAD_RADIUS_M * normals
+        normals = _unit(_unit(rig.speaker_m - centers_m) + _unit(microphones_m - centers_m))
+        spots_m = centers_m + _HEAD_RADIUS_M * normals
         out_m = np.linalg.norm(spots_m - rig.speaker_m, axis=2)
         back_m = np.linalg.norm(spots_m - microphones_m, axis=2)
         direct_m = np.array(rig.direct_paths_m)[:, None]

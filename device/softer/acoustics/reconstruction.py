@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from softer.acoustics.bank import SPECTRUM_HZ, Bank
 from softer.acoustics.pings import Floats
 from softer.acoustics.rig import SOUND_SPEED_M_S
-from softer.sound import Sound
+from softer.audio.sound import Sound
 
 # Of a response's mean power. The calibration loudspeaker has little bass, and dividing by what
 # was measured there would amplify noise.
-_REGULARISATION = 1e-3
+_REGULARIZATION = 1e-3
 _FILTER_S = 0.02  # room for the filter to ring without wrapping round
 
 
@@ -49,7 +49,7 @@ def _quotient(
     over: NDArray[np.complex128], under: NDArray[np.complex128], otherwise: NDArray[np.inexact]
 ) -> NDArray[np.complex128]:
     power = np.abs(under) ** 2
-    floor = _REGULARISATION * power.mean(axis=-1, keepdims=True)
+    floor = _REGULARIZATION * power.mean(axis=-1, keepdims=True)
     return np.asarray((over * under.conj() + floor * otherwise) / (power + floor), np.complex128)
 
 

@@ -1,6 +1,6 @@
 """Where the two microphones and the speaker sit.
 
-Coordinates are in metres: x points at the visitor, y to the side and z up. The origin is the
+Coordinates are in meters: x points at the visitor, y to the side and z up. The origin is the
 front of the rig, and every distance in Softer is measured from it along x.
 """
 

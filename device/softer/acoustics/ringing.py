@@ -4,7 +4,7 @@ import numpy as np
 
 from softer.acoustics.pings import LEAD_FRAMES, RADIANS, Analytic, Floats
 
-# Each pole and zero undoes one resonance. Four frames apart, they span the 12 kHz that is analysed.
+# Each pole and zero undoes one resonance. Four frames apart, they span the 12 kHz that is analyzed.
 _RESONANCES = 3
 _DELAYS = np.exp(-1j * np.outer(4 * np.arange(1, _RESONANCES + 1), RADIANS))
 

@@ -19,12 +19,12 @@ from softer.acoustics.pings import (
     RESPONSE_FRAMES,
     Analytic,
     Floats,
-    Reply,
+    PingResponse,
     ping_spectrum,
 )
 from softer.acoustics.rig import SOUND_SPEED_M_S, Rig
 from softer.acoustics.ringing import unringing
-from softer.sound import DOOR_RATE_HZ
+from softer.audio.sound import DOOR_RATE_HZ
 
 ENVELOPE_STEP_FRAMES = 0.25
 
@@ -43,8 +43,8 @@ _TO_LAGS = np.exp(1j * np.outer(RADIANS[_BINS], _LAGS_FRAMES))
 # The direct pulse, as far as it is ahead of any face's echo.
 _TO_DIRECT = np.exp(1j * np.outer(RADIANS[_BINS], np.arange(-8, 4)))
 # A gain may be flat, and at a cost tilt or bow, as a speaker's does when its cone stiffens.
-_COLOURS = _ACROSS ** np.arange(3)[:, None]
-_COLOUR_COST = np.diag([0, 1e-2, 1e-2])
+_COLORS = _ACROSS ** np.arange(3)[:, None]
+_COLOR_COST = np.diag([0, 1e-2, 1e-2])
 
 # In fitting the stretch, no prediction is trusted to be closer than these.
 _ERROR_OF_DIRECT = 10 ** (-45 / 10)
@@ -68,7 +68,7 @@ class Echoes:
 
 
 class Subtractor:
-    """Holds one door's empty scene at every stretch, and the drift learnt since calibration."""
+    """Holds one door's empty scene at every stretch, and the drift learned since calibration."""
 
     def __init__(self, rig: Rig, scene: EmptyScene) -> None:
         paths_m = np.array(rig.direct_paths_m)[:, None]
@@ -77,53 +77,53 @@ class Subtractor:
         spectra = np.fft.fft(scene.response)
         self._reference = spectra[:, _BINS] * _TAPER
 
-        # Equalising leaves one compact pulse for each path, with the direct one at frame 0.
+        # Equalizing leaves one compact pulse for each path, with the direct one at frame 0.
         ping = ping_spectrum(FREQUENCIES_HZ)
         advance = np.exp(1j * RADIANS * (LEAD_FRAMES + self._lateness_frames))
-        equaliser = ping / (ping**2 + _PING_FLOOR) * advance
+        equalizer = ping / (ping**2 + _PING_FLOOR) * advance
         band = np.zeros(RESPONSE_FRAMES)
         band[_BINS] = np.sqrt(_TAPER)
-        damping = unringing(spectra * equaliser, band)
-        lag_frames = _direct_lag(self._reference * (equaliser * damping)[:, _BINS])
-        equaliser *= np.exp(1j * RADIANS * lag_frames)
-        self._ringing = _envelope(self._reference * equaliser[:, _BINS])
+        damping = unringing(spectra * equalizer, band)
+        lag_frames = _direct_lag(self._reference * (equalizer * damping)[:, _BINS])
+        equalizer *= np.exp(1j * RADIANS * lag_frames)
+        self._ringing = _envelope(self._reference * equalizer[:, _BINS])
         self._ringing /= self._ringing.max(axis=1, keepdims=True)
-        equaliser *= damping
-        equaliser /= np.abs(self._reference * equaliser[:, _BINS] @ _TO_DIRECT).max(axis=1)[:, None]
+        equalizer *= damping
+        equalizer /= np.abs(self._reference * equalizer[:, _BINS] @ _TO_DIRECT).max(axis=1)[:, None]
 
-        self._equaliser = equaliser[:, _BINS] * _TAPER
-        scenes = _stretched(spectra * equaliser) * _TAPER  # (stretches, 2, bins)
-        # Stretching also shifts the speaker's broad colour, which the weather does not.
-        colours = _fit_colour(scenes[:, 0], self._reference[0] * equaliser[0, _BINS]) @ _COLOURS
-        self._scenes = scenes * colours[:, None]
+        self._equalizer = equalizer[:, _BINS] * _TAPER
+        scenes = _stretched(spectra * equalizer) * _TAPER  # (stretches, 2, bins)
+        # Stretching also shifts the speaker's broad color, which the weather does not.
+        colors = _fit_color(scenes[:, 0], self._reference[0] * equalizer[0, _BINS]) @ _COLORS
+        self._scenes = scenes * colors[:, None]
         fixed = self._fixed(self._scene_at(1.0))
         self._doubt = (
             _ERROR_OF_DIRECT + _ERROR_OF_SCENE * fixed[:, :: fixed.shape[1] // _FIT_FRAMES]
         )
         self._lateness = self._late(_STRETCHES)
-        self._drift: Analytic = np.zeros_like(self._equaliser)
+        self._drift: Analytic = np.zeros_like(self._equalizer)
         self._stretch = 1.0
 
-    def subtract(self, reply: Reply) -> Echoes:
+    def subtract(self, reply: PingResponse) -> Echoes:
         spectra = np.fft.fft(reply.response)[:, _BINS]
         self._check_microphones(reply.response, spectra * _TAPER)
-        heard = spectra * self._equaliser
+        heard = spectra * self._equalizer
         heard *= np.exp(1j * RADIANS[_BINS] * _direct_lag(heard))
-        noise = (reply.noise_power[:, _BINS] * np.abs(self._equaliser) ** 2).sum(axis=1)
+        noise = (reply.noise_power[:, _BINS] * np.abs(self._equalizer) ** 2).sum(axis=1)
 
         stretch = self._best_stretch(heard, noise)
         heard /= self._late(np.array([stretch]))[0]
         scene = self._scene_at(stretch)
         gains, leftover = _remove(scene + self._drift, heard)
 
-        # What was learnt may be gone again: snow that has melted, a notice taken down.
+        # What was learned may be gone again: snow that has melted, a notice taken down.
         plain = _remove(scene, heard)[1]
         if np.linalg.norm(plain) < np.linalg.norm(leftover) / 2:
             self._drift, leftover = np.zeros_like(plain), plain
         return Echoes(_envelope(leftover), self._fixed(scene), noise / gains**2, stretch, leftover)
 
     def learn(self, echoes: Echoes, rate: float) -> None:
-        """Move the scene part of the way towards a reply that held nobody."""
+        """Move the scene part of the way toward a reply that held nobody."""
         self._drift = self._drift + rate * echoes.leftover
         self._stretch = echoes.stretch
 
@@ -178,7 +178,7 @@ class Subtractor:
 
 
 def peak_position(grid: Floats, values: Floats, index: int) -> float:
-    """Where a parabola through a local maximum and its neighbours peaks."""
+    """Where a parabola through a local maximum and its neighbors peaks."""
     if not 0 < index < grid.size - 1:
         return float(grid[index])
     before, at, after = values[index - 1 : index + 2]
@@ -200,19 +200,19 @@ def _stretched(spectra: Analytic) -> Analytic:
     return np.stack([np.interp(wanted, np.arange(row.size), row) for row in fine], axis=1)
 
 
-def _fit_colour(scenes: Analytic, heard: Analytic) -> Analytic:
-    """The weights of `_COLOURS` that turn each scene's direct sound into the one heard."""
-    pulses = (scenes[:, None] * _COLOURS) @ _TO_DIRECT
+def _fit_color(scenes: Analytic, heard: Analytic) -> Analytic:
+    """The weights of `_COLORS` that turn each scene's direct sound into the one heard."""
+    pulses = (scenes[:, None] * _COLORS) @ _TO_DIRECT
     adjoint = pulses.conj().transpose(0, 2, 1)
-    inverse = adjoint @ np.linalg.inv(pulses @ adjoint + _COLOUR_COST)
+    inverse = adjoint @ np.linalg.inv(pulses @ adjoint + _COLOR_COST)
     return np.asarray(((heard @ _TO_DIRECT)[..., None, :] @ inverse)[:, 0])
 
 
 def _remove(scene: Analytic, heard: Analytic) -> tuple[Floats, Analytic]:
     """Each channel's gain, and what is left of it once the scene is fitted to its direct sound."""
-    weights = _fit_colour(scene, heard)
+    weights = _fit_color(scene, heard)
     gains = weights[:, :1] + 1e-12
-    return np.abs(gains[:, 0]), (heard - scene * (weights @ _COLOURS)) / gains
+    return np.abs(gains[:, 0]), (heard - scene * (weights @ _COLORS)) / gains
 
 
 def _envelope(spectra: Analytic) -> Floats:

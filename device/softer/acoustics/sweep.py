@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softer.acoustics.sweep_timing import LEAD_FRAMES, require_same_speed, require_unbroken
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio
-from softer.sound import DOOR_RATE_HZ, Samples
 
 SWEEP_S = 4.0
 SWEEP_HZ = (60.0, 20_000.0)
@@ -55,8 +55,8 @@ def deconvolve(recording: Samples, played: Samples, lead_frames: int = 0) -> Sam
     # A sweep is pink. ε lies 30 dB under that slope, and so matters only outside the sweep's band.
     slope = np.arange(1, power.size + 1)
     inverse = spectrum.conj() / (power + 1e-3 * np.percentile(power * slope, 90) / slope)
-    centred = recording - recording.mean(axis=1, keepdims=True)
-    response = np.fft.irfft(np.fft.rfft(centred, size) * inverse, size)
+    centered = recording - recording.mean(axis=1, keepdims=True)
+    response = np.fft.irfft(np.fft.rfft(centered, size) * inverse, size)
     return np.asarray(response[:, np.arange(-lead_frames, recording.shape[1])], np.float32)
 
 

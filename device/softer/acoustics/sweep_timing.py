@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio
-from softer.sound import DOOR_RATE_HZ, Samples
 
 Spectra = NDArray[np.float64]
 

@@ -5,32 +5,31 @@ from contextlib import suppress
 from dataclasses import replace
 
 from softer.acoustics.ranging import Presence
-from softer.door import rules
-from softer.door.booth import Booth
+from softer.door.access import refusal_by_rules
+from softer.door.audio_session import AudioSession
 from softer.door.controller import Controller
-from softer.door.cues import Cue
 from softer.door.events import Kind, Way
 from softer.door.lockout import DOOR, login_key, person_key
-from softer.door.own_voice import played_back
+from softer.door.own_prompt import played_back
+from softer.door.prompts import Cue
 from softer.door.snapshot import Snapshots
 from softer.door.trigger import Outcome, Refused, Trigger
 from softer.errors import BadAudio, Fault, SofterError
-from softer.identity.decision import Decision
+from softer.identity.decision import Decision, Reason
 from softer.identity.digits.script import draw_challenge
-from softer.identity.listening import Heard
+from softer.identity.endpointer import EndpointState
 from softer.identity.screening import LEAST_SPEECH_S
+from softer.identity.speaker.template import VoiceProbe
 from softer.identity.take import Speech
 from softer.identity.vad import Spans
 from softer.identity.verifier import Roster, Verifier
-from softer.identity.voice.template import VoiceProbe
-from softer.reasons import Reason
 
 NO_FACE = {
     Presence.EMPTY: Reason.NO_FACE,
     Presence.TOO_CLOSE: Reason.TOO_CLOSE,
     Presence.TOO_FAR: Reason.TOO_FAR,
 }
-_NO_ANSWER = {Heard.NOTHING: Reason.NO_ANSWER, Heard.ENDLESS: Reason.ENDLESS_NOISE}
+_NO_ANSWER = {EndpointState.NOTHING: Reason.NO_ANSWER, EndpointState.ENDLESS: Reason.ENDLESS_NOISE}
 # Whichever check or rule refused, the visitor hears the same sound.
 _CUES = {
     Reason.ADMITTED: Cue.ADMITTED,
@@ -43,7 +42,9 @@ _CUES = {
 logger = logging.getLogger(__name__)
 
 
-def run_attempt(trigger: Trigger, door: Controller, snapshots: Snapshots, audio: Booth) -> Outcome:
+def run_attempt(
+    trigger: Trigger, door: Controller, snapshots: Snapshots, audio: AudioSession
+) -> Outcome:
     """Any step may end it, by raising `Refused` or any error. Only the last step opens the door."""
     outcome = Outcome.refused(Reason.FAULT)
     name = None  # of someone who has passed every check
@@ -104,7 +105,11 @@ def run_attempt(trigger: Trigger, door: Controller, snapshots: Snapshots, audio:
 
 
 def verify_answer(
-    audio: Booth, verifier: Verifier, roster: Roster, challenge: str | None, distance_m: float
+    audio: AudioSession,
+    verifier: Verifier,
+    roster: Roster,
+    challenge: str | None,
+    distance_m: float,
 ) -> Outcome:
     """Speak the challenge, listen, range the face again, and run the three checks.
 
@@ -124,8 +129,8 @@ def verify_answer(
     audio.invite(challenge)
     templates = [template.digits for template in roster.values() if template.digits]
     answer = audio.listen(ambient, challenge, templates, on_ending=analyze)
-    if answer.heard in _NO_ANSWER:
-        return Outcome(Decision(_NO_ANSWER[answer.heard]), distance_m)
+    if answer.state in _NO_ANSWER:
+        return Outcome(Decision(_NO_ANSWER[answer.state]), distance_m)
     if answer.closing.presence is not Presence.FACE:
         return Outcome(Decision(Reason.FACE_LEFT), distance_m)
 
@@ -152,7 +157,9 @@ def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
     person = door.store.person(name)
     if person is None or trigger.account not in (None, person.access.account):
         raise Refused(Reason.NOT_ENROLLED)
-    if reason := rules.refusal(person.access, door.clock.now(), clock_trusted=door.clock.trusted()):
+    if reason := refusal_by_rules(
+        person.access, door.clock.now(), clock_trusted=door.clock.trusted()
+    ):
         raise Refused(reason)
     if (door.policy.second_factor or person.access.second_factor) and not door.has_window(name):
         raise Refused(Reason.NO_SECOND_FACTOR)

@@ -5,16 +5,31 @@ import math
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
-from softer.door.events import AuditLog, Kind, Way
+from pydantic import BaseModel, ConfigDict, Field
+
+from softer.door.audit import AuditLog
+from softer.door.events import Kind, Way
 from softer.door.lockout import Lockout, login_key, person_key
-from softer.door.policy import Policy
 from softer.door.ports import Clock, Lock, Signal, Storage
 from softer.door.restrictions import Restrictions, Switch
 from softer.door.status import Status, StatusDisplay
 from softer.door.trigger import AttemptQueue, Outcome, Refused, Trigger
 from softer.errors import BadInput, Damaged, Fault
-from softer.reasons import Reason
+from softer.identity.decision import Reason
+
+
+class Policy(BaseModel):
+    """The owner's choices about who gets in: the `[door]` table of the configuration."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    challenge: Literal["digits", "off"] = "digits"
+    second_factor: bool = False  # for everyone; `Access.second_factor` asks it of one person
+    second_factor_window_s: float = Field(default=120, ge=10, le=900)
+    log_days: int = Field(default=365, ge=1, le=36_500, strict=True)
+
 
 STALE_GRANT_S = 5.0  # any later, and whoever stands there may be someone else
 

@@ -1,21 +1,10 @@
-"""The audit log's events, and their one writer. Events hold no scores and no voice data."""
+"""The audit log's events. They hold no scores and no voice data."""
 
-import logging
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 
-from softer.door.ports import Clock, Storage
-from softer.errors import Damaged, Fault
-from softer.reasons import Reason
-
-RETRY_S = 30.0
-_BEFORE_ANY_EVENT = datetime(1970, 1, 1, tzinfo=UTC)
-
-logger = logging.getLogger(__name__)
+from softer.identity.decision import Reason
 
 
 class Way(StrEnum):
@@ -70,61 +59,3 @@ class Event:
     reason: Reason | None = None
     detail: str = ""
     id: int = 0  # given by the store: rising, and never used twice
-
-
-class AuditLog:
-    """The one writer of the audit log. `failure` says why the last write failed, if it did."""
-
-    def __init__(self, store: Storage, clock: Clock) -> None:
-        self.failure: str | None = None
-        self._store = store
-        self._clock = clock
-        self._failed_s = -math.inf
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """A change and its event are stored together, or not at all."""
-        try:
-            with self._store.transaction():
-                yield
-        except Damaged:
-            raise
-        except Fault as fault:
-            self.failure, self._failed_s = str(fault), self._clock.monotonic()
-            raise
-
-    def write(
-        self,
-        kind: Kind,
-        way: Way,
-        person: str | None = None,
-        reason: Reason | None = None,
-        detail: str = "",
-    ) -> None:
-        """Raise `Fault` if the event is not stored, so that what it allows does not happen."""
-        with self.transaction():
-            self._store.append(Event(self._clock.now(), kind, way, person, reason, detail))
-
-    def try_write(
-        self, kind: Kind, way: Way, reason: Reason | None = None, detail: str = ""
-    ) -> None:
-        """For what has happened anyway. Without a store, it goes to the daemon's journal."""
-        try:
-            self.write(kind, way, reason=reason, detail=detail)
-        except Fault:
-            logger.warning("Missing from the audit log: %s by way of %s. %s", kind, way, detail)
-
-    def retry(self) -> None:
-        """Call often. Only a write shows that a failed store works again."""
-        if self.failure and self._clock.monotonic() - self._failed_s >= RETRY_S:
-            with suppress(Fault):
-                with self.transaction():
-                    self._store.set_setting("write_test", self._clock.now().isoformat())
-                self.failure = None
-
-    def prune(self, days: int) -> None:
-        """Drop events older than `days`, but never on the word of a clock that is not set."""
-        now = self._clock.now()
-        before = now - timedelta(days) if self._clock.trusted() else _BEFORE_ANY_EVENT
-        with suppress(Fault), self.transaction():
-            self._store.prune_events(before, now)

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from softer.door.events import AuditLog
+from softer.door.audit import AuditLog
 from softer.door.ports import Clock, Storage
 from softer.errors import Damaged
 

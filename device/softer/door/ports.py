@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    from softer.audio.sound import Samples
+    from softer.door.access import Person
     from softer.door.events import Event
-    from softer.door.people import Person
-    from softer.sound import Samples
 
 
 class Audio(Protocol):
@@ -75,7 +75,7 @@ class Clock(Protocol):
         """The local time, with its zone. It may step."""
 
     def trusted(self) -> bool:
-        """Whether `now` is synchronised or backed by a real-time clock."""
+        """Whether `now` is synchronized or backed by a real-time clock."""
 
 
 class Storage(Protocol):

@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from softer.door.events import AuditLog, Kind, Way
+from softer.door.audit import AuditLog
+from softer.door.events import Kind, Way
 from softer.door.ports import Clock, Storage
 from softer.errors import BadInput, Damaged, Fault
 

@@ -8,16 +8,16 @@ from functools import cache, lru_cache
 from types import MappingProxyType
 
 from softer.acoustics.bank import Bank
-from softer.door.booth import UNCALIBRATED
-from softer.door.own_voice import prompt_probe, spoken_by
+from softer.door.audio_session import UNCALIBRATED
+from softer.door.own_prompt import prompt_probe, spoken_by
 from softer.door.ports import Storage
 from softer.door.prompts import Prompts
 from softer.errors import BadInput, Damaged, Fault
+from softer.identity.serialization import unpack
+from softer.identity.speaker.engines import VoiceEngine
+from softer.identity.speaker.template import VoiceTemplate
 from softer.identity.template import Template
 from softer.identity.verifier import Roster, Verifier
-from softer.identity.voice.engines import VoiceEngine
-from softer.identity.voice.template import VoiceTemplate
-from softer.records import unpack
 
 
 @dataclass(frozen=True, eq=False)

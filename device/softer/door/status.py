@@ -17,7 +17,7 @@ class Status:
     forced_open: bool = False
     lockdown: bool = False
     voice_entry: bool = True
-    paused: bool = False  # lent out for calibration or enrolment
+    paused: bool = False  # lent out for calibration or enrollment
     attending: bool = False  # an attempt is under way
     locked_out: bool = False
     clock_trusted: bool = False

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from softer.door.events import Way
 from softer.door.status import StatusDisplay
 from softer.errors import BadInput
-from softer.identity.decision import Decision
-from softer.reasons import Reason
+from softer.identity.decision import Decision, Reason
 
 
 @dataclass(frozen=True)

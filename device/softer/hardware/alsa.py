@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import Fault
 from softer.hardware.card import Card, Overrun
 from softer.hardware.rate_meter import RateMeter
-from softer.sound import DOOR_RATE_HZ, Samples
 
 STALL_S = 5.0
 RETRY_S = 3.0

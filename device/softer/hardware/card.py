@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import Fault
 from softer.hardware.boards import Board, SampleFormat
 from softer.hardware.libraries import pi_library
 from softer.hardware.mixer import RIVALS, Mixer
 from softer.hardware.settings import AudioSettings
-from softer.sound import DOOR_RATE_HZ, Samples
 
 PERIOD_FRAMES = 1024  # 21 ms: shorter periods wake the idle daemon too often
 _LONGEST_BUFFER_PERIODS = 64  # 1.4 s, which is all of a Pi's 512 KiB of DMA memory at 32 bits

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-_TIME_ERROR = 5  # adjtimex(2): no NTP client has synchronised the kernel's clock
+_TIME_ERROR = 5  # adjtimex(2): no NTP client has synchronized the kernel's clock
 _TIMEX_BYTES = 512  # more than `struct timex` takes on any architecture
 # A real-time clock that has lost its battery restarts in 1970 or 2000.
 _EARLIEST_TRUE_DATE = datetime(2026, 1, 1, tzinfo=UTC)
@@ -17,7 +17,7 @@ RTC_FOLDER = Path("/sys/class/rtc")
 
 class SystemClock:
     def __init__(self) -> None:
-        self._was_synchronised = False
+        self._was_synchronized = False
 
     def monotonic(self) -> float:
         return time.monotonic()
@@ -29,8 +29,8 @@ class SystemClock:
 
     def trusted(self) -> bool:
         # Once set, the clock stays good through a network outage, though the kernel's flag lapses.
-        self._was_synchronised = self._was_synchronised or _synchronised()
-        return self._was_synchronised or self._backed()
+        self._was_synchronized = self._was_synchronized or _synchronized()
+        return self._was_synchronized or self._backed()
 
     def _backed(self) -> bool:
         """Whether a real-time clock vouches for the date. Having one is not enough: every Pi 5
@@ -48,7 +48,7 @@ def kept_times() -> dict[str, int]:
     return times
 
 
-def _synchronised() -> bool:
+def _synchronized() -> bool:
     """Ask the kernel, which timesyncd, chrony and ntpd all tell. A zeroed request sets nothing."""
     if sys.platform != "linux":
         return False

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from softer.door.strike_inputs import Inputs
+from softer.door.strike import Inputs
 from softer.errors import Fault
 from softer.hardware.libraries import pi_library
 from softer.hardware.pins import Pin, Wiring

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Protocol
 
-from softer.door.strike_inputs import Inputs
+from softer.door.strike import Inputs
 
 ROLES = ("strike", "light", "call", "exit", "contact")
 

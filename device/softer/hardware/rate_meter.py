@@ -2,12 +2,12 @@
 
 from collections import deque
 
+from softer.audio.sound import DOOR_RATE_HZ
 from softer.errors import Fault
-from softer.sound import DOOR_RATE_HZ
 
 _WINDOW_S = 2.0
 _WINDOWS = 4
-MEASURES_IN_S = (_WINDOWS + 1) * _WINDOW_S  # the first window is spoilt by the stream's start
+MEASURES_IN_S = (_WINDOWS + 1) * _WINDOW_S  # the first window is spoiled by the stream's start
 # A crystal is steady, right or wrong. Windows that disagree by more measure a busy machine.
 _STEADY = 0.003
 # The nearest likely mistake is a 12 MHz clock taken for 12.288 MHz, which is 2.3 % out.

@@ -20,11 +20,11 @@ from softer.hardware.pins import ROLES, Pin, Wiring
 Gpio = Annotated[int, Field(ge=2, le=27, strict=True)]  # 0 and 1 belong to a HAT's EEPROM
 
 
-class Table(BaseModel):
+class SettingsTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class AudioSettings(Table):
+class AudioSettings(SettingsTable):
     board: Literal["respeaker-v1", "respeaker-v2", "i2s-pair", "other"] = DEFAULT_BOARD
     rig: str = DEFAULT_RIG.name
     near_microphone: Literal["left", "right"] = "left"
@@ -68,7 +68,7 @@ class AudioSettings(Table):
         return BOARDS.get(self.board)
 
 
-class StrikeSettings(Table):
+class StrikeSettings(SettingsTable):
     pulse_s: float = Field(default=StrikeRules.pulse_s, gt=0, le=LONGEST_PULSE_S, strict=True)
     held_open_s: float = Field(default=StrikeRules.held_open_s, gt=0, strict=True)
     every_exit_sensed: bool = StrikeRules.every_exit_sensed
@@ -78,7 +78,7 @@ class StrikeSettings(Table):
         return StrikeRules(**self.model_dump())
 
 
-class GpioSettings(Table):
+class GpioSettings(SettingsTable):
     library: Literal["gpiod", "RPi.GPIO"] = "gpiod"
     strike: Gpio
     light: Gpio | None = None

@@ -9,8 +9,8 @@ import numpy as np
 
 from softer.acoustics.rig import SOUND_SPEED_M_S, Rig
 from softer.errors import BadAudio
-from softer.identity.cleaning import FREQUENCIES_HZ, gate
-from softer.identity.placement import LAGS_S, Placement, arrivals
+from softer.identity.field.spatial_cues import LAGS_S, Placement, arrivals
+from softer.identity.field.spectral_gate import FREQUENCIES_HZ, gate
 from softer.identity.take import Speech, name_takes
 
 # One voice falls by 25 dB or more between syllables, or to the noise if that is nearer. A crowd

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from softer.audio.files import LONGEST_FILE_S
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.errors import BadAudio
 from softer.identity.take import Speech, Take
 from softer.identity.vad import find_speech
-from softer.sound import SPEECH_RATE_HZ, Samples
-from softer.sound_files import LONGEST_FILE_S
 
 LOWEST_RATE_HZ = 8_000  # telephone speech, the narrowest that has been evaluated
 LEAST_SPEECH_S = 0.8  # five digits from the quickest talkers last about a second
@@ -86,8 +86,8 @@ def _clipped_share(channel: Samples) -> float:
 
 
 def _without_offset(samples: Samples) -> Samples:
-    centred: Samples = samples - samples.mean(axis=1, keepdims=True)
-    return centred
+    centered: Samples = samples - samples.mean(axis=1, keepdims=True)
+    return centered
 
 
 def _pauses(samples: Samples, spans: tuple[tuple[int, int], ...]) -> Samples:

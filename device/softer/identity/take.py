@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softer.sound import SPEECH_RATE_HZ, Samples, Sound
+from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
 
 MOST_NAMED_TAKES = 3
 
@@ -17,7 +17,7 @@ class Take:
     sound: Sound
     distance_m: float
     ambient: Sound | None = None  # the same place just before, with nobody speaking
-    digits: str | None = None  # in enrolment, the digits that were said, in order
+    digits: str | None = None  # in enrollment, the digits that were said, in order
     label: str = "the recording"  # what an error message calls it
 
 

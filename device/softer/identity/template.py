@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from softer.identity.digits.template import DigitTemplate
-from softer.identity.field import FieldTemplate
-from softer.identity.voice.template import VoiceTemplate
+from softer.identity.field.check import FieldTemplate
+from softer.identity.speaker.template import VoiceTemplate
 
 
 @dataclass(frozen=True, eq=False)

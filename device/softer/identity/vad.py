@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 
-from softer.sound import Samples
+from softer.audio.sound import Samples
 
 Spans = tuple[tuple[int, int], ...]
 
@@ -52,7 +52,7 @@ class SpeechDetector:
             return
         windows = sliding_window_view(self._pending, _CONTEXT + WINDOW)[::WINDOW]
         self._pending = self._pending[len(windows) * WINDOW :]
-        for probability in self._run(self._levelled(windows)):
+        for probability in self._run(self._leveled(windows)):
             was_speaking = self.speaking
             self.speaking = bool(probability >= (_ENDS if was_speaking else _STARTS))
             if self.speaking and not was_speaking:
@@ -73,13 +73,13 @@ class SpeechDetector:
                 spans.append((start, last * WINDOW))
         return tuple(spans)
 
-    def _levelled(self, windows: Samples) -> Samples:
-        levelled: Samples = windows - windows.mean(axis=1, keepdims=True)
-        for window in levelled:
+    def _leveled(self, windows: Samples) -> Samples:
+        leveled: Samples = windows - windows.mean(axis=1, keepdims=True)
+        for window in leveled:
             loudest = float(np.abs(window).max())
             self._peak = max(loudest, self._peak * _PEAK_DECAY, self._expected_peak)
             window *= _PEAK / self._peak
-        return levelled
+        return leveled
 
     def _run(self, windows: Samples) -> Samples:
         feed = {"input": windows, "h": self._hidden, "c": self._cell}

@@ -7,20 +7,19 @@ import numpy as np
 
 from softer.acoustics.bank import Bank
 from softer.errors import BadAudio, Fault
-from softer.identity import field
-from softer.identity.decision import Decision, Scores, judge
+from softer.identity.decision import Decision, Reason, Scores, judge
 from softer.identity.digits import check as digits
 from softer.identity.enrollment_checks import require_channel_order, require_one_talker
+from softer.identity.field import check as field
 from softer.identity.screening import check_amount, screen
+from softer.identity.speaker.engines import VoiceEngine
+from softer.identity.speaker.template import VoiceProbe
 from softer.identity.take import Speech, Take
 from softer.identity.template import Template
-from softer.identity.voice.engines import VoiceEngine
-from softer.identity.voice.template import VoiceProbe
-from softer.reasons import Reason
 
 Roster = Mapping[str, Template]
 
-LEAST_ENROLMENT_S = 2.0  # one short sentence
+LEAST_ENROLLMENT_S = 2.0  # one short sentence
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +41,10 @@ class Verifier:
         speeches = [self.screen(take) for take in takes]
         if earlier is not None:
             self.require_same_model("this person", earlier)
-        elif (total_s := sum(speech.voiced_s for speech in speeches)) < LEAST_ENROLMENT_S:
+        elif (total_s := sum(speech.voiced_s for speech in speeches)) < LEAST_ENROLLMENT_S:
             raise BadAudio(
-                f"too little speech to enrol ({total_s:.1f} s); "
-                f"give at least {LEAST_ENROLMENT_S:g} s, and ten sentences for the best result"
+                f"too little speech to enroll ({total_s:.1f} s); "
+                f"give at least {LEAST_ENROLLMENT_S:g} s, and ten sentences for the best result"
             )
         require_one_talker(speeches)
         probes = [field.measure(speech, self.bank) for speech in speeches]
@@ -98,5 +97,5 @@ class Verifier:
         if template.voice.model_id != self.engine.model_id:
             raise Fault(
                 f"{name} was enrolled with the voice model {template.voice.model_id}, but "
-                f"{self.engine.model_id} is in use; go back to that model or enrol them again"
+                f"{self.engine.model_id} is in use; go back to that model or enroll them again"
             )

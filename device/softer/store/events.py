@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
+from softer.door.access import name_key
 from softer.door.events import Event, Kind, Way
-from softer.door.people import name_key
 from softer.errors import BadInput, Damaged
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from softer.store import schema
 from softer.store.database import Database
 

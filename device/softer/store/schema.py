@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import msgspec
 
+from softer.door.access import Person, name_key
 from softer.door.events import Kind
-from softer.door.people import Person, name_key
 from softer.errors import BadInput
 from softer.store import FORMAT_VERSION
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from softer.door.people import LONGEST_NAME, Person, damage_report, name_key, tidy_name, visible
+from softer.door.access import LONGEST_NAME, Person, damage_report, name_key, tidy_name, visible
 from softer.errors import BadInput, Damaged
 from softer.store import schema
 from softer.store.events import EventStore

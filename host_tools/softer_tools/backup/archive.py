@@ -1,17 +1,19 @@
 """What a backup holds, and its file."""
 
+import os
+import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from softer.admin import requests
+from softer.admin.requests import Enrollment
 from softer.door.events import Event
 from softer.errors import BadInput
-from softer.links.control import requests
-from softer.links.control.requests import Enrolment
 from softer_tools.backup import envelope
-from softer_tools.connection import Door
+from softer_tools.client.connection import Door
 
 LARGEST_FILE_BYTES = 500_000_000  # thousands of people
 TEMPLATE_FORMAT = 1  # the store format that brought the present layout of a template
@@ -23,7 +25,7 @@ class Archive:
     made_at: datetime
     rig: str
     bank: bytes | None
-    people: tuple[Enrolment, ...]
+    people: tuple[Enrollment, ...]
     events: tuple[Event, ...] = ()
     pruned_until: datetime | None = None
     removals: tuple[str, ...] = ()
@@ -82,3 +84,22 @@ def read_sealed(path: Path) -> bytes:
         if path.stat().st_size > LARGEST_FILE_BYTES:
             raise BadInput(f"{path}: a backup is at most {LARGEST_FILE_BYTES:,} bytes")
         return header + file.read()
+
+
+def write_private(path: Path, contents: bytes, *, exclusive: bool = False) -> None:
+    """Write all or nothing, for the owner alone. If `exclusive`, never replace a file."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".softer-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(descriptor)
+        (os.link if exclusive else os.replace)(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    if os.name == "posix":  # where the new name is not safe until its folder is flushed too
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from softer.admin import requests
+from softer.admin.requests import LOG_PAGE, OfferPerson, Review
+from softer.door.access import name_key
 from softer.door.events import Kind
-from softer.door.people import name_key
 from softer.errors import BadInput
-from softer.links.control import requests
-from softer.links.control.requests import LOG_PAGE, OfferPerson, Review
 from softer_tools.backup.archive import Archive
-from softer_tools.connection import Door
+from softer_tools.client.connection import Door
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Plan:
 
 
 def _consequence(offer: OfferPerson) -> str:
-    person, present = offer.enrolment.person, offer.replaces
+    person, present = offer.enrollment.person, offer.replaces
     if present is None:
         return f"let in {person.name}, who is not enrolled here now: {person.access}"
     if present.access != person.access:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from softer import records
 from softer.acoustics.pings import LEAD_FRAMES
 from softer.acoustics.ranging import EmptyScene
 from softer.acoustics.rig import Rig
 from softer.errors import Fault
+from softer.identity import serialization
 from softer_tools.calibration.takes import SweepTake
 
 _SAME_BALANCE_DB = 0.3  # a codec's smallest step of gain is 0.5 dB
@@ -24,7 +24,7 @@ class _Door:
     balance_db: float
 
 
-class Draft:
+class CalibrationDraft:
     """One file a take. A file that a crash left half written is measured again."""
 
     def __init__(self, folder: Path) -> None:
@@ -39,11 +39,11 @@ class Draft:
                 return self._read(SweepTake, "position-*.npz")
         self.discard()
         self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / "door.npz").write_bytes(records.pack(now))
+        (self._folder / "door.npz").write_bytes(serialization.pack(now))
         return []
 
     def keep(self, number: int, take: SweepTake) -> None:
-        (self._folder / f"position-{number}.npz").write_bytes(records.pack(take))
+        (self._folder / f"position-{number}.npz").write_bytes(serialization.pack(take))
 
     def discard(self) -> None:
         for path in (*self._folder.glob("position-*.npz"), *self._folder.glob("door.npz")):
@@ -51,9 +51,9 @@ class Draft:
         with suppress(OSError):  # it is not there, or holds something of the user's
             self._folder.rmdir()
 
-    def _read(self, kind: type[records.Record], pattern: str) -> list[records.Record]:
+    def _read(self, kind: type[serialization.Record], pattern: str) -> list[serialization.Record]:
         found = []
         for path in self._folder.glob(pattern):
             with suppress(Fault):
-                found.append(records.unpack(kind, path.read_bytes()))
+                found.append(serialization.unpack(kind, path.read_bytes()))
         return found

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from softer.acoustics.bank import LARGEST_FILE_BYTES, Bank
 from softer.acoustics.rig import DEFAULT_RIG, Rig, rig_named
+from softer.admin import requests
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio, BadInput
-from softer.links.control import requests
-from softer.sound import DOOR_RATE_HZ, Samples
 from softer_tools.calibration import session
-from softer_tools.calibration.draft import Draft
-from softer_tools.calibration.ports import Installer, Progress
+from softer_tools.calibration.draft import CalibrationDraft
+from softer_tools.calibration.ports import CalibrationProgress, Installer
 from softer_tools.calibration.results import Calibration
-from softer_tools.connection import Door, Target
-from softer_tools.recording import record
+from softer_tools.client.connection import Door, Target
+from softer_tools.client.recording import record
 
 
 class DoorRecorder:
@@ -31,14 +31,14 @@ def guided(
     door: Door,
     where: Target,
     installer: Installer,
-    progress: Progress,
+    progress: CalibrationProgress,
     folder: Path,
     *,
     simulated: bool,
     restart: bool,
 ) -> None:
     """Until the last step the door keeps its old bank, so a run may stop anywhere."""
-    draft = Draft(folder / f"calibration-{_file_name(where)}-unfinished")
+    draft = CalibrationDraft(folder / f"calibration-{_file_name(where)}-unfinished")
     door.ask(requests.Pause())
     if restart:
         draft.discard()

@@ -5,11 +5,11 @@ import sys
 
 import typer
 
+from softer.audio.sound import DOOR_RATE_HZ, Samples, Sound
 from softer.errors import Fault
-from softer.sound import DOOR_RATE_HZ, Samples, Sound
-from softer_tools.calibration.ports import Progress
+from softer_tools.calibration.ports import CalibrationProgress
 from softer_tools.calibration.session import on_target
-from softer_tools.sound_card import load_sounddevice
+from softer_tools.client.sound_card import load_sounddevice
 
 _LINE_WIDTH = 60
 
@@ -33,7 +33,7 @@ class PersonAtLaptop:
     def clear(self) -> None:
         typer.echo(f"Sweeps will play through {self._name}. They are as loud as a raised voice.")
         typer.confirm(
-            "Take the loudspeaker out of the doorway and stand a metre to the side. Ready?",
+            "Take the loudspeaker out of the doorway and stand a meter to the side. Ready?",
             default=True,
             abort=True,
         )
@@ -49,7 +49,7 @@ class PersonAtLaptop:
             raise Fault(f"could not play through {self._name} ({error}); reconnect it") from error
 
 
-class Terminal(Progress):
+class Terminal(CalibrationProgress):
     """The live reading rewrites one line, and is left out when the output is not a terminal."""
 
     def say(self, news: str) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from softer.sound import Samples
+from softer.audio.sound import Samples
 
 
 class Recorder(Protocol):
@@ -23,7 +23,7 @@ class Installer(Protocol):
         """Start playing at `DOOR_RATE_HZ` through the loudspeaker, and return at once."""
 
 
-class Progress:
+class CalibrationProgress:
     """What there is to tell the installer along the way. This one tells nobody."""
 
     def say(self, news: str) -> None:

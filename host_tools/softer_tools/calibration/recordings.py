@@ -14,9 +14,9 @@ from softer.acoustics.pings import PingTrain
 from softer.acoustics.ranging import EmptyScene
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, Rig
 from softer.acoustics.sweep import stimulus
+from softer.audio.files import is_audio_file, read_sound
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio, BadInput, SofterError
-from softer.sound import DOOR_RATE_HZ, Samples
-from softer.sound_files import is_audio_file, read_sound
 from softer_tools.calibration.results import Calibration
 from softer_tools.calibration.takes import CLIPPED, check_levels, judge_sweep
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M
 from softer.acoustics.sweep import KEPT_FRAMES, OCTAVES_HZ
-from softer.sound import DOOR_RATE_HZ
+from softer.audio.sound import DOOR_RATE_HZ
 from softer_tools.calibration.results import (
     VOICE_BAND_HZ,
     WORST_ERROR_DB,
@@ -15,7 +15,7 @@ from softer_tools.calibration.results import (
     level_ratio_db,
 )
 from softer_tools.calibration.takes import LEAST_SWEEP_SNR_DB
-from softer_tools.reports import Section, Table, new_figure, render
+from softer_tools.reports.page import Section, Table, new_figure, render
 
 _MOST_IN_LEGEND = 12
 
@@ -59,7 +59,7 @@ def _ratios(calibration: Calibration) -> Section:
     figure = new_figure()
     by_frequency, by_distance = figure.subplots(1, 2, width_ratios=(3, 2))
     measured_m = bank.distances_m.clip(*bank.span_m)
-    _colour_by_distance(by_frequency, calibration)
+    _color_by_distance(by_frequency, calibration)
     for distance_m, take in zip(measured_m, calibration.takes, strict=True):
         ratio_db = level_ratio_db(bank, distance_m)
         by_frequency.plot(VOICE_BAND_HZ / 1000, ratio_db, label=_cm(take.distance_m))
@@ -118,7 +118,7 @@ def _echoes(calibration: Calibration) -> Section:
         return Section("Echo trace", ["None: the distances are those in the files' names."])
     figure = new_figure()
     axes = figure.subplots()
-    _colour_by_distance(axes, calibration)
+    _color_by_distance(axes, calibration)
     for distance_m, trace in traces:
         axes.plot(100 * trace.distances_m, trace.echo_db, linewidth=1, label=_cm(distance_m))
     axes.plot(100 * trace.distances_m, trace.threshold_db, "k--", label="Threshold")
@@ -136,7 +136,7 @@ def _echoes(calibration: Calibration) -> Section:
     )
 
 
-def _colour_by_distance(axes: Axes, calibration: Calibration) -> None:
+def _color_by_distance(axes: Axes, calibration: Calibration) -> None:
     shades = np.linspace(0, 0.9, len(calibration.takes))
     axes.set_prop_cycle(color=matplotlib.colormaps["viridis"](shades))
 

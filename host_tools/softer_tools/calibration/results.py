@@ -65,7 +65,7 @@ class Calibration:
         if self.errors_db[worst] > WORST_ERROR_DB:
             return (
                 f"the take at {100 * self.takes[worst].distance_m:.1f} cm is "
-                f"{self.errors_db[worst]:.1f} dB from what its neighbours predict, and "
+                f"{self.errors_db[worst]:.1f} dB from what its neighbors predict, and "
                 f"{WORST_ERROR_DB:g} dB is the limit; calibrate again with the loudspeaker level "
                 "with the microphones, facing them, and with no hand near it"
             )

@@ -8,11 +8,11 @@ from softer.acoustics.pings import PingTrain, ping_train
 from softer.acoustics.ranging import EmptyScene, Range, Ranger
 from softer.acoustics.rig import Rig
 from softer.acoustics.sweep import stimulus
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.ports import LONGEST_LATENCY_S
 from softer.errors import BadAudio, Fault
-from softer.sound import DOOR_RATE_HZ, Samples
-from softer_tools.calibration.draft import Draft
-from softer_tools.calibration.ports import Installer, Progress, Recorder
+from softer_tools.calibration.draft import CalibrationDraft
+from softer_tools.calibration.ports import CalibrationProgress, Installer, Recorder
 from softer_tools.calibration.results import Calibration
 from softer_tools.calibration.takes import Levels, SweepTake, check_levels, judge_sweep
 
@@ -38,12 +38,12 @@ def calibrate(
     installer: Installer,
     *,
     simulated: bool,
-    progress: Progress | None = None,
-    draft: Draft | None = None,
+    progress: CalibrationProgress | None = None,
+    draft: CalibrationDraft | None = None,
     positions_m: tuple[float, ...] = POSITIONS_M,
 ) -> Calibration:
     """Measure a bank. Nothing is installed; `draft` keeps each take for an interrupted run."""
-    session = _Session(rig, recorder, installer, progress or Progress())
+    session = _Session(rig, recorder, installer, progress or CalibrationProgress())
     scene, levels = session.empty_scene()
     kept = draft.resume(rig, scene) if draft else []
     ranger = Ranger(rig, scene)
@@ -64,7 +64,7 @@ def calibrate(
 
 class _Session:
     def __init__(
-        self, rig: Rig, recorder: Recorder, installer: Installer, progress: Progress
+        self, rig: Rig, recorder: Recorder, installer: Installer, progress: CalibrationProgress
     ) -> None:
         self.progress = progress
         self._rig = rig

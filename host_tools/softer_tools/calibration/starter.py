@@ -2,7 +2,7 @@
 
 from softer.acoustics.bank import Bank
 from softer.acoustics.rig import rig_named
-from softer_tools.bundled import bundled
+from softer_tools.installation.source import bundled
 
 
 def starter_bank(rig_name: str) -> Bank:

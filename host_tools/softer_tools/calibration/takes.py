@@ -10,8 +10,8 @@ from softer.acoustics.pings import LEAD_FRAMES, PingTrain
 from softer.acoustics.ranging import Trace
 from softer.acoustics.rig import SOUND_SPEED_M_S, Position, Rig
 from softer.acoustics.sweep import OCTAVES_HZ, measure_response
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio
-from softer.sound import DOOR_RATE_HZ, Samples
 
 CLIPPED = 0.97  # of full scale; a codec's decimation filter leaves a clipped peak a little short
 # A face at 35 cm answers about 40 dB under the direct sound, and must stand clear of the noise.

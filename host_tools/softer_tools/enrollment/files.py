@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from softer.admin.enrollment import require_within_limits
+from softer.audio.files import read_sound
+from softer.audio.sound import Samples
 from softer.errors import BadAudio
-from softer.identity.field import audible_spectra
+from softer.identity.field.check import audible_spectra
 from softer.identity.screening import NoSpeech, screen
 from softer.identity.take import Speech, Take
-from softer.links.control.enrolment import require_within_limits
-from softer.sound import Samples
-from softer.sound_files import read_sound
 
 _DIGIT_FILE = re.compile(r"([0-9])_.+")
 # Quieter speech sinks into the floor of the engines' filter banks, and its score with it.

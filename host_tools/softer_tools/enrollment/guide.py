@@ -7,13 +7,20 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from softer.admin.requests import (
+    AwaitFace,
+    DropMisspoken,
+    Pause,
+    Progress,
+    RecordTake,
+    Report,
+    TryEnrollment,
+)
 from softer.errors import BadAudio
 from softer.identity.digits.script import SCRIPT
-from softer.links.control.protocol import Progress, Report
-from softer.links.control.requests import AwaitFace, DropMisspoken, Pause, RecordTake, TryEnrolment
-from softer_tools.connection import Door
+from softer_tools.client.connection import Door
 
-# Where people stand at a door, in metres: the nearest, the furthest, and what to call it.
+# Where people stand at a door, in meters: the nearest, the furthest, and what to call it.
 STATIONS_M = (
     (0.16, 0.24, "about 20 cm from the microphones, as you would every day"),
     (0.07, 0.15, "closer, about 12 cm"),
@@ -47,7 +54,7 @@ class Guide:
         self._console.print("Now a trial attempt. The door will stay locked.")
         for _ in range(MOST_TRIALS):
             with self._display("Trial") as show:
-                outcome = self._door.ask(TryEnrolment(), show)
+                outcome = self._door.ask(TryEnrollment(), show)
             if outcome.decision.accepted:
                 self._console.print("The trial passed.")
                 return True

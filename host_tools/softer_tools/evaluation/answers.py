@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer.identity.digits import check
 from softer.identity.digits.script import SCRIPT
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.screening import screen
 from softer.identity.take import Speech
-from softer.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.evaluation.endpointing import endpoint_answer, words_of
 from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
@@ -91,7 +91,7 @@ def _synthetic(run: Run, voice: str) -> list[Results]:
 
     results = []
     for enrolled in _STYLES:
-        script = [Utterance(spoken(enrolled, d, clips.ENROLMENT_TAKES), d) for d in SCRIPT]
+        script = [Utterance(spoken(enrolled, d, clips.ENROLLMENT_TAKES), d) for d in SCRIPT]
         template = digit_template(
             [screen(bench.take(u.voice, rng, digits=u.digits, distance_m=0.2)) for u in script]
         )

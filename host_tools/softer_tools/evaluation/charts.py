@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from softer.identity.cleaning import FREQUENCIES_HZ
-from softer.identity.field import FieldProbe
+from softer.identity.field.check import FieldProbe
+from softer.identity.field.spectral_gate import FREQUENCIES_HZ
 from softer_tools.evaluation.rates import Trials
-from softer_tools.reports import new_figure
+from softer_tools.reports.page import new_figure
 
 _DET_PERCENTS = np.array([0.01, 0.1, 1, 5, 20, 50])
 _FEWEST_CELLS = 5  # under which a frequency's mean is mostly scatter

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from softer.sound import Sound
+from softer.audio.sound import Sound
 from softer_tools.evaluation import charts, tables
 from softer_tools.evaluation.corpus import recordings
 from softer_tools.evaluation.run import Run

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from softer.audio.files import is_audio_file, read_sound
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.errors import BadInput
-from softer.sound import SPEECH_RATE_HZ, Samples
-from softer.sound_files import is_audio_file, read_sound
 
-ENROLMENT_CLIPS = 10  # as in the first paper
+ENROLLMENT_CLIPS = 10  # as in the first paper
 FEWEST_SPEAKERS = 2
 _DIGIT_TAKE = re.compile(r"[0-9]_.+")
 
@@ -21,14 +21,14 @@ class Speaker:
     clips: tuple[Path, ...]  # in name order
 
     @property
-    def enrolment_clips(self) -> tuple[Path, ...]:
+    def enrollment_clips(self) -> tuple[Path, ...]:
         """The first ten, or the first half of fewer than twelve."""
-        plenty = len(self.clips) >= ENROLMENT_CLIPS + 2
-        return self.clips[: ENROLMENT_CLIPS if plenty else len(self.clips) // 2]
+        plenty = len(self.clips) >= ENROLLMENT_CLIPS + 2
+        return self.clips[: ENROLLMENT_CLIPS if plenty else len(self.clips) // 2]
 
     @property
     def test_clips(self) -> tuple[Path, ...]:
-        return self.clips[len(self.enrolment_clips) :]
+        return self.clips[len(self.enrollment_clips) :]
 
     def takes_of(self, digit: str) -> tuple[Path, ...]:
         return tuple(clip for clip in self.clips if clip.name.startswith(f"{digit}_"))
@@ -39,7 +39,7 @@ class Corpus:
     name: str
     speakers: tuple[Speaker, ...]
     of_digits: bool  # every clip is one digit, named `<digit>_<take>`
-    left_out: tuple[str, ...]  # speakers with too few clips to both enrol and test
+    left_out: tuple[str, ...]  # speakers with too few clips to both enroll and test
 
     def first(self, speakers: int | None) -> "Corpus":
         return Corpus(self.name, self.speakers[:speakers], self.of_digits, self.left_out)

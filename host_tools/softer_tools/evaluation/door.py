@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
-from softer.sound import Sound
+from softer.audio.sound import Sound
 from softer_tools.evaluation import charts, conditions, visits
 from softer_tools.evaluation.conditions import QUICK, SUBSET, WHOLE
 from softer_tools.evaluation.rates import equal_error_rate

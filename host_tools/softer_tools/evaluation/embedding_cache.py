@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.errors import Fault
-from softer.identity.voice.template import Vectors
-from softer.sound import SPEECH_RATE_HZ, Samples
+from softer.identity.speaker.template import Vectors
 
 _WAIT_FOR_OTHER_WORKERS_S = 60.0
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from softer.door.booth import BLOCK_S
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
+from softer.door.audio_session import BLOCK_S
 from softer.errors import BadAudio
 from softer.identity.digits.script import SCRIPT
 from softer.identity.digits.template import DigitTemplate
-from softer.identity.listening import FIRST_WORD_S, Heard, Listener
+from softer.identity.endpointer import FIRST_WORD_S, Endpointer, EndpointState
 from softer.identity.screening import check_amount
 from softer.identity.take import Speech, Take
 from softer.identity.vad import find_speech
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.bench import MARGIN_S, Bench
 from softer_tools.simulation.scene import Scene
 
@@ -62,15 +62,15 @@ def endpoint(take: Take, templates: Sequence[DigitTemplate]) -> tuple[Speech, fl
     """
     assert take.ambient is not None, "the bench records one"
     # The endpointer needs to know that there is a challenge, and not which.
-    listener = Listener(take.ambient.samples, SCRIPT[0] if templates else None, templates)
+    endpointer = Endpointer(take.ambient.samples, SCRIPT[0] if templates else None, templates)
     block = round(BLOCK_S * DOOR_RATE_HZ)
-    heard, fed = Heard.MORE, 0
-    while heard is Heard.MORE and fed < take.sound.frames:
-        heard = listener.feed(take.sound.samples[:, fed : fed + block])
+    heard, fed = EndpointState.MORE, 0
+    while heard is EndpointState.MORE and fed < take.sound.frames:
+        heard = endpointer.feed(take.sound.samples[:, fed : fed + block])
         fed += block
-    if heard is not Heard.DONE:
+    if heard is not EndpointState.DONE:
         raise BadAudio("the answer never began, or never ended")
-    speech = listener.speech(take.distance_m)
+    speech = endpointer.speech(take.distance_m)
     check_amount(speech)
     return speech, fed / DOOR_RATE_HZ
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from softer.acoustics.rig import RIGS, rig_named
+from softer.audio.sound import Sound
 from softer.errors import BadAudio
-from softer.identity import field
+from softer.identity.field import check as field
 from softer.identity.screening import screen
-from softer.sound import Sound
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.conditions import QUICK
 from softer_tools.evaluation.rates import share

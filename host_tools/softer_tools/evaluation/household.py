@@ -13,11 +13,10 @@ from functools import cache, partial
 import numpy as np
 
 from softer.errors import BadAudio, BadInput
-from softer.identity.decision import Decision
+from softer.identity.decision import Decision, Reason
 from softer.identity.take import Take
 from softer.identity.template import Template
 from softer.identity.verifier import Roster, Verifier
-from softer.reasons import Reason
 from softer_tools.evaluation import conditions
 from softer_tools.evaluation.corpus import Corpus, Speaker
 from softer_tools.evaluation.endpointing import endpoint, open_ended_take

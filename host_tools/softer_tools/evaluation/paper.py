@@ -11,11 +11,11 @@ from functools import cache, partial
 import numpy as np
 
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, RIGS
+from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer.errors import BadAudio, BadInput
+from softer.identity.decision import Reason
 from softer.identity.screening import screen
 from softer.identity.take import Speech, Take
-from softer.reasons import Reason
-from softer.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.calibration.starter import starter_bank
 from softer_tools.evaluation import charts, tables
 from softer_tools.evaluation.rates import equal_error_rate, share
@@ -29,7 +29,7 @@ from softer_tools.evaluation.systems import (
     refused,
 )
 from softer_tools.evaluation.tables import ConditionResult
-from softer_tools.evaluation.utterances import attempt_utterances, enrolment_utterances
+from softer_tools.evaluation.utterances import attempt_utterances, enrollment_utterances
 from softer_tools.simulation.site import at_level, convolved
 from softer_tools.simulation.voice_changes import shift_pitch
 
@@ -111,7 +111,7 @@ def _at_own_threshold(own: ConditionResult, borrowed: ConditionResult) -> Result
 
 def _enroll(run: Run, speaker: int) -> EnrolledSpeaker:
     who, speeches = run.corpus.speakers[speaker], []
-    for utterance in enrolment_utterances(run, who):
+    for utterance in enrollment_utterances(run, who):
         if speech := _recorded(utterance.voice, _place(run, speaker)):
             speeches.append(speech)
     if not speeches:

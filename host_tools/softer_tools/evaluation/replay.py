@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softer.acoustics.rig import RIGS, Rig
-from softer.door.own_voice import played_back
+from softer.audio.sound import DOOR_RATE_HZ, Sound
+from softer.door.own_prompt import played_back
 from softer.door.prompts import Prompts
 from softer.errors import BadInput
 from softer.identity.decision import passes
@@ -16,7 +17,6 @@ from softer.identity.digits import check
 from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
-from softer.sound import DOOR_RATE_HZ, Sound
 from softer_tools.evaluation import answers
 from softer_tools.evaluation.corpus import Speaker, read_voice
 from softer_tools.evaluation.endpointing import endpoint_answer, words_of

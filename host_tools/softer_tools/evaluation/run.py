@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.progress import track
 
 from softer.errors import BadInput
-from softer.identity.voice.engines import VoiceEngine, load_engine
-from softer.model import fetch_model
+from softer.identity.speaker.engines import VoiceEngine, load_engine
+from softer.identity.speaker.model_file import fetch_model
 from softer_tools.evaluation.corpus import Corpus
 from softer_tools.evaluation.embedding_cache import CachedEmbedder
 

@@ -15,16 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softer.errors import BadAudio, BadInput
+from softer.identity.speaker.space import unit
+from softer.identity.speaker.template import Vectors, VoiceProbe, VoiceTemplate
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
-from softer.identity.voice.space import unit
-from softer.identity.voice.template import Vectors, VoiceProbe, VoiceTemplate
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.corpus import Speaker, read_voice
 from softer_tools.evaluation.rates import Trials, equal_error_rate
 from softer_tools.evaluation.run import Run
 from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
-from softer_tools.evaluation.utterances import Utterance, attempt_utterances, enrolment_utterances
+from softer_tools.evaluation.utterances import Utterance, attempt_utterances, enrollment_utterances
 from softer_tools.simulation.site import convolved
 from softer_tools.training.pls import pls_directions
 
@@ -119,7 +119,7 @@ def _embed(
     run: Run, engine_name: str, room: _MeasuredRoom, speaker: Speaker
 ) -> dict[float, _SpeakerEmbeddings]:
     engine = run.engine(engine_name)
-    enrollment = enrolment_utterances(run, speaker)[:ENROLLMENT_TAKES]
+    enrollment = enrollment_utterances(run, speaker)[:ENROLLMENT_TAKES]
     attempts = attempt_utterances(run, speaker, ATTEMPTS)
     embedded = {}
     for distance_m, response in room.responses.items():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from softer_tools import reports
 from softer_tools.evaluation.rates import Rate
+from softer_tools.reports import page as reports
 
 Cell = str | int | float | Rate | None
 

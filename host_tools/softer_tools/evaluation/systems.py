@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 
 from softer.acoustics.bank import Bank
 from softer.errors import BadInput
-from softer.identity import field as sound_field
-from softer.identity.decision import passes
+from softer.identity.decision import Reason, passes
 from softer.identity.digits import check as digits
+from softer.identity.field import check as sound_field
+from softer.identity.speaker.space import unit
+from softer.identity.speaker.template import Vectors
 from softer.identity.take import Speech
 from softer.identity.template import Template
 from softer.identity.verifier import Evidence, Verifier
-from softer.identity.voice.space import unit
-from softer.identity.voice.template import Vectors
-from softer.reasons import Reason
 from softer_tools.evaluation.run import Run
 
 

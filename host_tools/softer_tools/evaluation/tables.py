@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.rates import (
     Rate,

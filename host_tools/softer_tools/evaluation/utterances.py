@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS, SCRIPT
-from softer.sound import SPEECH_RATE_HZ, Sound
 from softer_tools.evaluation.corpus import Speaker, read_voice
 from softer_tools.evaluation.run import Run
 from softer_tools.voices.clips import joined
@@ -23,10 +23,10 @@ class Utterance:
     digits: str | None = None
 
 
-def enrolment_utterances(run: Run, speaker: Speaker) -> list[Utterance]:
+def enrollment_utterances(run: Run, speaker: Speaker) -> list[Utterance]:
     """The first clips or, in a corpus of digits, the door's own script from the first takes."""
     if not run.corpus.of_digits:
-        return [_whole(clip) for clip in speaker.enrolment_clips]
+        return [_whole(clip) for clip in speaker.enrollment_clips]
     return [
         _joined(script_takes(speaker, digits), run.rng("script", speaker.name, line), digits)
         for line, digits in enumerate(SCRIPT)

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from softer.acoustics.rig import DEFAULT_RIG, FURTHEST_M, NEAREST_M, Rig
+from softer.audio.files import read_sound
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.errors import BadAudio, BadInput
+from softer.identity.decision import Reason
 from softer.identity.screening import screen
 from softer.identity.take import Speech, Take
-from softer.reasons import Reason
-from softer.sound import SPEECH_RATE_HZ, Sound
-from softer.sound_files import read_sound
 from softer_tools.evaluation.corpus import Speaker
 from softer_tools.evaluation.run import Run
 from softer_tools.evaluation.systems import (
@@ -27,7 +27,7 @@ from softer_tools.evaluation.tables import ConditionResult
 from softer_tools.evaluation.utterances import (
     Utterance,
     attempt_utterances,
-    enrolment_utterances,
+    enrollment_utterances,
 )
 from softer_tools.simulation.bench import Bench, NoFace
 from softer_tools.simulation.door import SimulatedDoor
@@ -118,7 +118,7 @@ def measure(run: Run, conditions: Sequence[Condition]) -> list[ConditionResult]:
 
 def enrollment_speeches(run: Run, setup: DoorSetup, speaker: Speaker) -> list[Speech]:
     bench, speeches = setup.bench(run.seed), []
-    for index, utterance in enumerate(enrolment_utterances(run, speaker)):
+    for index, utterance in enumerate(enrollment_utterances(run, speaker)):
         rng = run.rng(_ENROLLMENT_SEED, speaker.name, index)
         for _ in range(ENROLLMENT_TRIES):
             with suppress(BadAudio):

@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+from softer.app.standard_streams import write_utf8
 from softer.errors import BadInput, SofterError
 from softer.hardware.boards import BOARDS
-from softer.standard_streams import write_utf8
 from softer_tools.installation import steps
 from softer_tools.installation.machine import Machine
 from softer_tools.installation.source import find_source

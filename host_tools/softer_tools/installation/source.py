@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Literal
 
 from softer.errors import Fault
-from softer_tools.bundled import bundled
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,7 @@ def find_source() -> Source:
         url = url.replace("file:///", "file://localhost/")  # Bookworm's pip insists on a host
         url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     return Source(url, bundled("systemd"))
+
+
+def bundled(folder: Literal["ir_banks", "systemd"]) -> Path:
+    return Path(str(distribution("softer").locate_file(f"softer_tools/{folder}")))

@@ -8,11 +8,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from softer import model
 from softer.errors import BadInput
 from softer.hardware.boards import BOARDS, DEFAULT_BOARD, Board
 from softer.hardware.pins import ROLES, Pin
-from softer.links import control_group
+from softer.identity.speaker import model_file as model
+from softer.links.control import group as control_group
 from softer.store import FILE_NAME, FORMAT_VERSION
 from softer_tools.installation import boot
 from softer_tools.installation.machine import Machine
@@ -34,7 +34,7 @@ _PACKAGES = ["alsa-utils", "gcc", "git", "libasound2-dev", "python3-dev", "pytho
 _SYSTEM_PYTHON = "/usr/bin/python3"
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _SELF_TEST = (
-    "import pathlib, sys; from softer.identity.voice.engines import load_engine; "
+    "import pathlib, sys; from softer.identity.speaker.engines import load_engine; "
     "load_engine('neural', pathlib.Path(sys.argv[1]))"
 )
 _COVER = (

@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from softer.sound import DOOR_RATE_HZ
+from softer.audio.sound import DOOR_RATE_HZ
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.transducers import STEPS
 

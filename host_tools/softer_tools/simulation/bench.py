@@ -7,9 +7,9 @@ import numpy as np
 
 from softer.acoustics.bank import Bank
 from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_train
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer.errors import BadAudio
 from softer.identity.take import Take
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.installer import calibrate
 from softer_tools.simulation.scene import Scene, draw_pose, talker

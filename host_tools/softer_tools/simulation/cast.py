@@ -1,13 +1,13 @@
-"""The synthetic voices as visitors: how they enrol, answer, and are imitated."""
+"""The synthetic voices as visitors: how they enroll, answer, and are imitated."""
 
 import numpy as np
 
+from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer.errors import BadInput
 from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS, SCRIPT
 from softer.identity.take import Take
-from softer.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.bench import Bench
-from softer_tools.simulation.visitor import Reply
+from softer_tools.simulation.visitor import Responder
 from softer_tools.simulation.voice_changes import shift_pitch
 from softer_tools.voices import clips
 
@@ -15,15 +15,15 @@ VOICES = (*clips.PEOPLE, clips.STRANGER)
 _CONNECTED_LINES = 3
 
 
-def enrolment_takes(voice: str, bench: Bench, rng: np.random.Generator) -> list[Take]:
+def enrollment_takes(voice: str, bench: Bench, rng: np.random.Generator) -> list[Take]:
     """The script digit by digit, and its first lines again in one breath."""
     lines = [(_script_line(voice, digits, rng), digits) for digits in SCRIPT]
     lines += [(clips.clip(voice, digits), digits) for digits in SCRIPT[:_CONNECTED_LINES]]
     return [bench.take(_sound(samples), rng, digits=digits) for samples, digits in lines]
 
 
-def answering(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> Reply:
-    """Repeats the door's digits, in takes that no enrolment used; if it asks none, says any."""
+def answering(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> Responder:
+    """Repeats the door's digits, in takes that no enrollment used; if it asks none, says any."""
     _require(voice)
 
     def reply(digits: str) -> Sound:
@@ -33,7 +33,7 @@ def answering(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> R
     return reply
 
 
-def replaying(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> Reply:
+def replaying(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> Responder:
     """Whatever is asked, gives this voice's answer to an earlier challenge."""
     recording = answering(voice, rng, semitones)(_any_digits(rng))
     return lambda _: recording

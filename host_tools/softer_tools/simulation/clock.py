@@ -3,8 +3,8 @@
 import time
 from datetime import datetime, timedelta
 
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.hardware.clock import SystemClock
-from softer.sound import DOOR_RATE_HZ, Samples
 from softer_tools.simulation.door import SimulatedDoor
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from softer.sound import SPEECH_RATE_HZ, Samples
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
 
 
 def cough(rng: np.random.Generator, peak: float) -> Samples:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from softer.config import Config
+from softer.app.config import Config
 from softer.hardware.settings import StrikeSettings
 from softer_tools.simulation.narration import HEADINGS, LEGEND, narrate
 from softer_tools.simulation.remote import SendVisitor

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from softer.sound import DOOR_RATE_HZ, Samples, Sound
+from softer.audio.sound import DOOR_RATE_HZ, Samples, Sound
 from softer_tools.simulation.scene import EMPTY, Scene
 from softer_tools.simulation.site import (
     CALIBRATION_C,

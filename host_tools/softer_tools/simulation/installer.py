@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 
 from softer.acoustics.bank import Bank
-from softer.sound import DOOR_RATE_HZ, Samples, Sound
+from softer.audio.sound import DOOR_RATE_HZ, Samples, Sound
 from softer_tools.calibration import session
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import EMPTY, Pose, loudspeaker

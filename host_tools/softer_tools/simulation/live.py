@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
+from softer.admin.requests import BeginEnrollment, FinishEnrollment
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.errors import Fault
 from softer.identity.vad import find_speech
-from softer.links.control.requests import BeginEnrolment, FinishEnrolment
-from softer.sound import SPEECH_RATE_HZ, Sound
-from softer_tools.connection import over_socket
+from softer_tools.client.connection import over_socket
+from softer_tools.client.sound_card import load_sounddevice
 from softer_tools.enrollment.guide import Guide
 from softer_tools.simulation.demo import Say, await_relock, passing_door
 from softer_tools.simulation.narration import HEADINGS, LEGEND, narrate
 from softer_tools.simulation.scene import PORTABLE_SPEAKER, loudspeaker
-from softer_tools.sound_card import load_sounddevice
 
 NAME = "you"
 ATTEMPTS = 3
@@ -22,7 +22,7 @@ _KEPT_AROUND_S = 0.15  # of the speech that was found, for weak first and last s
 
 
 class Microphone:
-    """A `Reply` that asks whoever sits at the laptop. Recordings stay in memory."""
+    """A `Responder` that asks whoever sits at the laptop. Recordings stay in memory."""
 
     def __init__(self, say: Say) -> None:
         self.last: Sound | None = None
@@ -60,9 +60,9 @@ def try_own_voice(say: Say) -> None:
         say("Stay where you are: a simulated head moves for you. Read each line as it appears.")
         running.stand(microphone)
         with over_socket(running.config.folders.control_socket) as door:
-            door.ask(BeginEnrolment(NAME))
+            door.ask(BeginEnrollment(NAME))
             Guide(door).collect()
-            door.ask(FinishEnrolment(consented=True))
+            door.ask(FinishEnrollment(consented=True))
         running.await_voice_entry()
 
         say(f"Enrolled. Now {ATTEMPTS} attempts: let a friend take one, or say the wrong digits.")

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from softer.acoustics.rig import Rig
+from softer.audio.sound import DOOR_RATE_HZ, Sound
 from softer.errors import BadAudio
-from softer.sound import DOOR_RATE_HZ, Sound
 from softer_tools.simulation.propagation import speed_of_sound
 from softer_tools.simulation.sphere import Reals
 

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from softer.door.strike_inputs import Inputs
+from softer.door.strike import Inputs
 
 Button = Literal["call", "exit"]
 

@@ -58,9 +58,9 @@ class Propagation:
 
     def from_source(self, scene: Scene) -> NDArray[np.complex64]:
         source = scene.source
-        if source is None or not self._room.holds(source.centre_m):
+        if source is None or not self._room.holds(source.center_m):
             raise BadInput("nothing inside the room makes a sound in this scene")
-        center_m, facing = np.array(source.centre_m), np.array(source.facing)
+        center_m, facing = np.array(source.center_m), np.array(source.facing)
         radius_m, cap_radius_m = source.radiator.radius_m, source.radiator.cap_radius_m
         mouth = _Emitter(center_m + radius_m * facing, facing, radius_m)
         field = cap_pressure(
@@ -106,7 +106,7 @@ class Propagation:
 
     def _scattered(self, body: Body, emitters: list[_Emitter]) -> Spectra:
         """The echo and shadow of a head or a box. The last emitter is an image in the wall."""
-        center_m = np.array(body.centre_m)
+        center_m = np.array(body.center_m)
         places_m = np.array([emitter.place_m for emitter in emitters])
         fields = scattered_pressure(
             self._wavenumbers,
@@ -187,7 +187,7 @@ def _treble_gain(cosines: Reals) -> Reals:
 
 def _torso_center_m(body: Body) -> Reals:
     behind_m = TORSO_RADIUS_M + TORSO_BEHIND_M - body.radiator.radius_m
-    center_m: Reals = np.array(body.centre_m) - behind_m * np.array(body.facing)
+    center_m: Reals = np.array(body.center_m) - behind_m * np.array(body.facing)
     center_m[2] -= TORSO_BELOW_M
     return center_m
 

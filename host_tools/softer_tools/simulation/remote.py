@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
+from softer.admin.requests import Request
 from softer.door.trigger import Outcome
 from softer.errors import BadInput
-from softer.links.control.protocol import Request
 from softer_tools.simulation.pins import Button
 
 if TYPE_CHECKING:
-    from softer.sound import Samples
-    from softer_tools.connection import Door
+    from softer.audio.sound import Samples
+    from softer_tools.client.connection import Door
 
 NEAREST_CM, FURTHEST_CM = 3, 100  # wider than the door's range, so that its hints can be tried
 MOST_SEMITONES = 6

@@ -10,19 +10,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from softer import records
 from softer.acoustics.rig import rig_named
-from softer.config import Config, Folders, VoiceSettings
-from softer.daemon import Daemon
-from softer.door.attendant import LONGEST_ATTEMPT_S
+from softer.admin.session import Operations
+from softer.app.config import Config, Folders, VoiceSettings
+from softer.app.daemon import Daemon
+from softer.door.access import Person
 from softer.door.events import Way
-from softer.door.people import Person
+from softer.door.runner import LONGEST_ATTEMPT_S
 from softer.door.trigger import Trigger
 from softer.errors import BadInput, Fault
 from softer.hardware.strike_process import StrikeProcess
+from softer.identity import serialization
+from softer.identity.speaker.model_file import cached_model_path, find_model
 from softer.identity.take import Take
-from softer.links.control.session import Operations
-from softer.model import cached_model_path, find_model
 from softer.store.store import Store
 from softer_tools.simulation import cast, remote
 from softer_tools.simulation.bench import Bench
@@ -32,7 +32,7 @@ from softer_tools.simulation.installer import SimulatedInstaller
 from softer_tools.simulation.pins import Doorframe, SimulatedPins
 from softer_tools.simulation.scene import PORTABLE_SPEAKER, draw_pose, loudspeaker, talker
 from softer_tools.simulation.site import Site
-from softer_tools.simulation.visitor import Reply, Visitor
+from softer_tools.simulation.visitor import Responder, Visitor
 
 
 def best_engine() -> tuple[VoiceSettings, str]:
@@ -104,17 +104,17 @@ class RunningDoor:
         self._stack.close()
 
     def enroll(self, name: str, takes: Sequence[Take]) -> None:
-        template = self.daemon.attendant.snapshots.latest().verifier.enroll(takes)
+        template = self.daemon.runner.snapshots.latest().verifier.enroll(takes)
         has_digits = template.digits is not None
         person = Person(name, self.config.voice.engine, has_digits, self._clock.now())
-        self.daemon.store.put_person(person, records.pack(template))
+        self.daemon.store.put_person(person, serialization.pack(template))
 
     def enroll_synthetic(self, voices: Sequence[str]) -> None:
         for voice in voices:
-            self.enroll(voice, cast.enrolment_takes(voice, self.bench, self.rng))
+            self.enroll(voice, cast.enrollment_takes(voice, self.bench, self.rng))
 
-    def visitor(self, reply: Reply, **manner: Any) -> Visitor:
-        return Visitor(self.door, self.daemon.attendant.prompts[0], reply, self.rng, **manner)
+    def visitor(self, reply: Responder, **manner: Any) -> Visitor:
+        return Visitor(self.door, self.daemon.runner.prompts[0], reply, self.rng, **manner)
 
     def visit(self, visitor: Visitor) -> remote.Visit:
         """Start an attempt as the call button does, and wait for its end."""
@@ -137,13 +137,13 @@ class RunningDoor:
             )
         )
 
-    def stand(self, reply: Reply) -> None:
+    def stand(self, reply: Responder) -> None:
         """Leave someone at the door, who moves between answers, until the next comer."""
         with self._cleared():
             self._standing.enter_context(self.visitor(reply, wanders=True))
 
     def await_voice_entry(self) -> None:
-        """Wait for an enrolment's connection to close, or an attempt to end."""
+        """Wait for an enrollment's connection to close, or an attempt to end."""
         with self.daemon.controller.attempts.pause(LONGEST_ATTEMPT_S):
             pass
 

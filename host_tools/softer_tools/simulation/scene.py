@@ -1,4 +1,4 @@
-"""Who and what stands at the door, in the rig's coordinates: x towards the visitor, z up."""
+"""Who and what stands at the door, in the rig's coordinates: x toward the visitor, z up."""
 
 from dataclasses import dataclass, replace
 
@@ -65,7 +65,7 @@ class Body:
     """A radiator in place. A living one has a torso under it."""
 
     radiator: Radiator
-    centre_m: Position
+    center_m: Position
     heading_deg: float  # 0 faces the door's wall
     living: bool = False
     reflectance: float = 1.0
@@ -78,7 +78,7 @@ class Body:
     @property
     def range_m(self) -> float:
         """From the rig to the nearest point: the truth against which an echo is judged."""
-        return float(np.linalg.norm(self.centre_m)) - self.radiator.radius_m
+        return float(np.linalg.norm(self.center_m)) - self.radiator.radius_m
 
 
 @dataclass(frozen=True)
@@ -126,13 +126,13 @@ def far_source(
     At a bearing of 0 it is straight ahead, in the visitor's shadow; 90 is along the wall.
     """
     reach_m, bearing = distance_m + radiator.radius_m, np.radians(bearing_deg)
-    centre_m = (reach_m * np.cos(bearing), reach_m * np.sin(bearing), 0.0)
-    return Scene(Body(radiator, centre_m, bearing_deg, radiator == HEAD), (_person(pose),))
+    center_m = (reach_m * np.cos(bearing), reach_m * np.sin(bearing), 0.0)
+    return Scene(Body(radiator, center_m, bearing_deg, radiator == HEAD), (_person(pose),))
 
 
 def _placed(pose: Pose, radiator: Radiator) -> Body:
-    centre_m = (pose.distance_m + radiator.radius_m, pose.sideways_m, pose.up_m)
-    return Body(radiator, centre_m, pose.turn_deg)
+    center_m = (pose.distance_m + radiator.radius_m, pose.sideways_m, pose.up_m)
+    return Body(radiator, center_m, pose.turn_deg)
 
 
 def _person(pose: Pose) -> Body:

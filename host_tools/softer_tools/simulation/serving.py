@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from softer import config
+from softer.app import config
 from softer.errors import BadInput
 from softer_tools.simulation.running import RunningDoor, best_engine
 from softer_tools.voices.clips import PEOPLE, STRANGER

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft, signal
 
 from softer.acoustics.rig import DEFAULT_RIG, Rig
-from softer.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.noise import diffuse_spectra, synthetic_street
 from softer_tools.simulation.propagation import RESPONSE_S, Propagation
 from softer_tools.simulation.room import Room

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from softer.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer_tools.simulation.sphere import Reals, Spectra
 
 FULL_SCALE_DB = 111.0  # SPL of an RMS of 1: an INMP441 (120 dB for a sine) with 12 dB of gain

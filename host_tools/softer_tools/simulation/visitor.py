@@ -9,15 +9,16 @@ import soxr
 from numpy.typing import NDArray
 from scipy import fft
 
-from softer.door.cues import Cue
-from softer.door.prompts import Prompts
+from softer.audio.sound import DOOR_RATE_HZ, Samples, Sound
+from softer.door.prompts import Cue, Prompts
 from softer.identity.digits.script import DIGITS
-from softer.sound import DOOR_RATE_HZ, Samples, Sound
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import EMPTY, Pose, Scene, draw_pose, talker
 from softer_tools.simulation.site import CALIBRATION_C, SPEECH_DB, draw_temperature
 
-Reply = Callable[[str], Sound | None]  # from the digits heard, which may be none, to what to say
+Responder = Callable[
+    [str], Sound | None
+]  # from the digits heard, which may be none, to what to say
 
 TURN_ENDS_S = 0.2  # of silence, which is longer than the door's pause between digits
 REACTION_S = (0.1, 0.4)  # after that
@@ -31,14 +32,14 @@ class Visitor:
     """Stands at the door while used as a context manager, and replies whenever it invites them.
 
     `stance` turns their pose into a scene, and so decides where the sound comes from. Someone who
-    `wanders` takes a new pose after each reply, as people are asked to while they enrol.
+    `wanders` takes a new pose after each reply, as people are asked to while they enroll.
     """
 
     def __init__(
         self,
         door: SimulatedDoor,
         prompts: Prompts,
-        reply: Reply,
+        reply: Responder,
         rng: np.random.Generator,
         *,
         pose: Pose | None = None,

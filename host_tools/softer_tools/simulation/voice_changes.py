@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 from scipy import fft, signal
 
-from softer.sound import SPEECH_RATE_HZ, Samples, Sound
+from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer_tools.simulation.sphere import Reals, Spectra
 
 _WINDOW = signal.get_window("hann", 512).astype(np.float32)  # 32 ms, in the samples' precision

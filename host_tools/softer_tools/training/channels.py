@@ -9,24 +9,24 @@ from functools import cache
 
 import numpy as np
 
-from softer.identity.voice.filter_banks import BANDS, filter_banks
-from softer.identity.voice.template import Vectors
-from softer.sound import SPEECH_RATE_HZ
+from softer.audio.sound import SPEECH_RATE_HZ
+from softer.identity.speaker.filter_banks import BANDS, filter_banks
+from softer.identity.speaker.template import Vectors
 
 FRAME_S = 0.01
 _MELS = np.linspace(np.log1p(20 / 700), np.log1p(SPEECH_RATE_HZ / 2 / 700), BANDS + 2)[1:-1]
-_CENTRES_HZ = 700 * np.expm1(_MELS)
+_CENTERS_HZ = 700 * np.expm1(_MELS)
 _RIPPLES = np.cos(np.pi * np.outer(np.arange(1, 9), np.linspace(0, 1, BANDS)))
 
 
 def through_random_channel(banks: Vectors, rng: np.random.Generator) -> Vectors:
     """Log filter banks of up to 10 s, as another microphone in another place would give them."""
-    power = _reverberated(np.exp(banks), rng) * _wall(rng) * _colour(rng, spread_db=2.0)
+    power = _reverberated(np.exp(banks), rng) * _wall(rng) * _color(rng, spread_db=2.0)
     start = rng.integers(len(_white_noise()) - len(power))
-    noise = _white_noise()[start : start + len(power)] * _colour(rng, spread_db=3.0)
-    noise /= (_CENTRES_HZ + 100) ** rng.uniform(0.5, 2)
+    noise = _white_noise()[start : start + len(power)] * _color(rng, spread_db=3.0)
+    noise /= (_CENTERS_HZ + 100) ** rng.uniform(0.5, 2)
     # Undo the front end's pre-emphasis, so that the ratio is close to that of the samples.
-    flat = 1 / (1.9409 - 1.94 * np.cos(2 * np.pi * _CENTRES_HZ / SPEECH_RATE_HZ))
+    flat = 1 / (1.9409 - 1.94 * np.cos(2 * np.pi * _CENTERS_HZ / SPEECH_RATE_HZ))
     noise *= (power @ flat).mean() / (noise @ flat).mean() * 10 ** (-rng.uniform(8, 32) / 10)
     heard: Vectors = np.log(power + noise, dtype=np.float32)
     return heard
@@ -43,12 +43,12 @@ def _reverberated(power: Vectors, rng: np.random.Generator) -> Vectors:
 
 def _wall(rng: np.random.Generator) -> Vectors:
     """The comb filter of a surface up to 12 cm behind the microphone."""
-    reflection = rng.uniform(0, 0.6) * np.exp(2j * np.pi * _CENTRES_HZ * rng.uniform(0, 7e-4))
+    reflection = rng.uniform(0, 0.6) * np.exp(2j * np.pi * _CENTERS_HZ * rng.uniform(0, 7e-4))
     gains: Vectors = np.abs(1 + reflection) ** 2
     return gains
 
 
-def _colour(rng: np.random.Generator, spread_db: float) -> Vectors:
+def _color(rng: np.random.Generator, spread_db: float) -> Vectors:
     ripples_db = rng.normal(0, spread_db / np.arange(1, len(_RIPPLES) + 1) ** 0.7)
     return np.asarray(10 ** (ripples_db @ _RIPPLES / 10))
 

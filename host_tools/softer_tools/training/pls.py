@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from softer.identity.voice.space import unit
-from softer.identity.voice.template import Vectors
+from softer.identity.speaker.space import unit
+from softer.identity.speaker.template import Vectors
 
 
 def pls_directions(speaker_means: Vectors, dimensions: int) -> Vectors:
     """The `(embedding, dimensions)` directions of greatest covariance with who is speaking.
 
     They are the leading singular vectors of XᵀY, for embeddings X and one-hot labels Y. With as
-    many embeddings for each speaker, the columns of XᵀY are the speakers' centred means.
+    many embeddings for each speaker, the columns of XᵀY are the speakers' centered means.
     """
     _, vectors = np.linalg.eigh(speaker_means @ speaker_means.T)
     return unit(vectors[:, ::-1][:, :dimensions].T @ speaker_means).T

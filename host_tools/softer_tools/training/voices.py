@@ -1,8 +1,8 @@
 """Remake the voice engines' shipped arrays.
 
-    python -m softer_tools.training.voices CORPUS device/softer/identity/voice/trained
+    python -m softer_tools.training.voices CORPUS device/softer/identity/speaker/trained
 
-Templates name the arrays that they were made with, so after this everyone enrols again.
+Templates name the arrays that they were made with, so after this everyone enrolls again.
 """
 
 import warnings
@@ -16,16 +16,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.utils.extmath import randomized_svd
 
+from softer.audio.sound import SPEECH_RATE_HZ
+from softer.identity.speaker.background import BackgroundModel, cepstral_features
+from softer.identity.speaker.campplus import CamPlusPlus
+from softer.identity.speaker.filter_banks import filter_banks
+from softer.identity.speaker.model_file import fetch_model
+from softer.identity.speaker.pieces import warped
+from softer.identity.speaker.self_test import probe_signal
+from softer.identity.speaker.space import VoiceSpace, unit
+from softer.identity.speaker.template import Vectors
 from softer.identity.vad import find_speech
-from softer.identity.voice.background import BackgroundModel, cepstral_features
-from softer.identity.voice.campplus import CamPlusPlus
-from softer.identity.voice.filter_banks import filter_banks
-from softer.identity.voice.pieces import warped
-from softer.identity.voice.self_test import probe_signal
-from softer.identity.voice.space import VoiceSpace, unit
-from softer.identity.voice.template import Vectors
-from softer.model import fetch_model
-from softer.sound import SPEECH_RATE_HZ
 from softer_tools.evaluation.corpus import read_voice, recordings
 from softer_tools.training.channels import through_random_channel
 from softer_tools.training.pls import pls_directions
@@ -102,7 +102,7 @@ def _segments(banks: Vectors, rng: np.random.Generator) -> list[Vectors]:
 
 
 def _fit_background(segments: Sequence[Vectors]) -> BackgroundModel:
-    # Neighbouring frames say much the same, so one in five will do.
+    # Neighboring frames say much the same, so one in five will do.
     frames = np.concatenate([cepstral_features(banks)[::5] for banks in segments])
     mixture = GaussianMixture(
         COMPONENTS,

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from softer.audio.files import read_sound
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.identity.digits.script import SCRIPT
-from softer.sound import SPEECH_RATE_HZ, Samples
-from softer.sound_files import read_sound
 
 PEOPLE = ("ljspeech", "john")
 STRANGER = "cori"  # also speaks the door's prompts, so cannot be enrolled
-ENROLMENT_TAKES = range(5)
+ENROLLMENT_TAKES = range(5)
 ANSWER_TAKES = range(5, 8)
-# Spoken in one breath, as is each string of the enrolment script.
+# Spoken in one breath, as is each string of the enrollment script.
 CONNECTED_ANSWERS = (
     "38150", "77294", "60413", "91826", "45507", "28869", "13942", "06731", "84665", "52078",
     "99310", "41184", "67253", "20096", "75438", "32267", "89701", "16549", "04823", "53396",
@@ -38,7 +38,7 @@ def say(
     voice: str, digits: str, rng: np.random.Generator, takes: Sequence[int] = ANSWER_TAKES
 ) -> Samples:
     """Any string, digit by digit with short pauses, each from one of `takes`."""
-    if takes == ENROLMENT_TAKES and digits in SCRIPT:
+    if takes == ENROLLMENT_TAKES and digits in SCRIPT:
         # Over the whole script each take comes once, since no person repeats a waveform.
         before = "".join(SCRIPT[: SCRIPT.index(digits)])
         return joined([clip(voice, digit, before.count(digit)) for digit in digits], rng)

@@ -8,9 +8,9 @@ import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
+from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.door.prompts import ENGLISH, trimmed
 from softer.identity.digits.script import DIGITS, SCRIPT
-from softer.sound import SPEECH_RATE_HZ, Sound
 from softer_tools.voices import clips
 
 MODELS = {

@@ -9,9 +9,9 @@ from softer.errors import BadAudio, BadInput
 from softer.identity.digits import check
 from softer.identity.digits.script import DIGITS, SCRIPT, draw_challenge
 from softer.identity.digits.template import DigitTemplate
+from softer.identity.serialization import pack, unpack
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
-from softer.records import pack, unpack
 from softer_tools.simulation.cough import cough
 from softer_tools.voices import clips
 from tests.support.spoken import said, silence, speech_of, template_of
@@ -66,7 +66,7 @@ def test_a_pause_and_a_cough_are_passed_over(seed):
 
 
 @pytest.mark.parametrize("voice", clips.PEOPLE)
-def test_digits_are_learnt_from_and_found_in_connected_speech(voice):
+def test_digits_are_learned_from_and_found_in_connected_speech(voice):
     template = check.enroll([speech_of(clips.clip(voice, line), line) for line in SCRIPT])
     for digits in clips.CONNECTED_ANSWERS[:8]:
         assert check.margin(speech_of(clips.clip(voice, digits)), template, digits) >= 0

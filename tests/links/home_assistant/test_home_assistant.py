@@ -12,7 +12,7 @@ import pytest
 from softer.door.events import Kind, Way
 from softer.door.ports import Signal
 from softer.door.trigger import Trigger
-from softer.reasons import Reason
+from softer.identity.decision import Reason
 from tests.support.linked_door import LinkedDoor
 from tests.support.mosquitto import Broker, password_of, wait_until
 
@@ -129,7 +129,7 @@ def test_it_discovers_the_doors_shows_them_and_unlocks_only_where_allowed(
         assert "button.back_clear_lockout" not in home.ask("states")
 
         back.enroll("cleaner", allow=("mon 09:00-13:00",))
-        back.clock.synchronised = False
+        back.clock.synchronized = False
         back.speaker = "cleaner"
         home.ask("call", "button", "press", "button.back_start_attempt")
         home.wait_for("event.back_access", event_type="refused", reason="clock_untrusted")

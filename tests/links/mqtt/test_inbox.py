@@ -6,11 +6,11 @@ import pytest
 
 from softer.door.events import Kind, Way
 from softer.errors import Fault
+from softer.identity.decision import Reason
 from softer.links.mqtt.commands import FRESH_S, Refusal
 from softer.links.mqtt.inbox import MOST_WAITING, Inbox, RefusalCounter
 from softer.links.mqtt.settings import Loosening
 from softer.links.rate_limit import MOST_PER_MINUTE
-from softer.reasons import Reason
 
 LOOSENING = get_args(Loosening)
 
@@ -71,7 +71,7 @@ def test_a_command_that_the_disk_held_up_is_not_obeyed_late(door, monkeypatch):
 
 
 def test_tightening_needs_no_permission_and_no_clock(door):
-    door.clock.synchronised = False
+    door.clock.synchronized = False
     inbox = inbox_of(door)
     send(inbox, dated(door, "lockdown", age_s=86_400))
     send(inbox, b'{"command": "voice_off"}')
@@ -173,7 +173,7 @@ def test_an_unlock_whose_age_cannot_be_told_is_refused(door):
     inbox = inbox_of(door, "unlock")
     send(inbox, b'{"command": "unlock"}')
     send(inbox, b'{"command": "unlock", "sent_at": "2030-01-01T12:00:00"}')
-    door.clock.synchronised = False
+    door.clock.synchronized = False
     send(inbox, dated(door, "unlock"))
     assert door.refusals() == ["undated", "malformed", "clock_not_set"]
     assert door.lock.releases == 0

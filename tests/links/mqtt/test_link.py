@@ -14,8 +14,8 @@ from softer.door.events import Event, Kind, Way
 from softer.door.ports import Signal
 from softer.door.status import CONNECTED
 from softer.errors import Fault
+from softer.identity.decision import Reason
 from softer.links.mqtt.link import STABLE_S
-from softer.reasons import Reason
 from tests.support.linked_door import SCORE, LinkedDoor
 from tests.support.mosquitto import Broker, Peer, wait_until
 

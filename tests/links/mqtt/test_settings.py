@@ -3,7 +3,7 @@ import re
 import pytest
 from pydantic import ValidationError
 
-from softer import config
+from softer.app import config
 from softer.errors import BadInput
 from softer.links.mqtt.settings import MqttSettings
 

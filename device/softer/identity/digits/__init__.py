@@ -1,0 +1,1 @@
+"""The digit check: was the challenge said just now?"""

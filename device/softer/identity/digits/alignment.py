@@ -54,13 +54,13 @@ class Word:
 
 def misfit(features: Frames, template: DigitTemplate) -> float:
     """The mean cost of frames, each in its best state. It can be compared between people."""
-    nearest = _squared_distances(features @ template.whitening, template.centres[::2]).min(axis=0)
+    nearest = _squared_distances(features @ template.whitening, template.centers[::2]).min(axis=0)
     tightness = np.log(template.whitening.diagonal()).sum()
     return float(_cost(nearest, features.shape[1]).mean() - tightness)
 
 
 def frame_costs(features: Frames, voiced: NDArray[np.bool_], template: DigitTemplate) -> FrameCosts:
-    squared = _squared_distances(features @ template.whitening, template.centres)
+    squared = _squared_distances(features @ template.whitening, template.centers)
     costs = _cost(squared, features.shape[1])
     best = costs.min(axis=0)
     other = best + np.where(voiced, _OTHER_SOUND, _UNVOICED)
@@ -111,9 +111,9 @@ def trace_back(costs: FrameCosts, levels: Sequence[Level]) -> list[Word]:
     return words[::-1]
 
 
-def _squared_distances(points: Frames, centres: Frames) -> Frames:
-    squared: Frames = centres @ (-2 * points.T)
-    squared += np.vecdot(centres, centres)[:, np.newaxis]
+def _squared_distances(points: Frames, centers: Frames) -> Frames:
+    squared: Frames = centers @ (-2 * points.T)
+    squared += np.vecdot(centers, centers)[:, np.newaxis]
     squared += np.vecdot(points, points)
     return squared
 

@@ -18,7 +18,7 @@ _CLEAR_LEAD = 85.0  # nats, of five digits over four: nine coughs in ten gain le
 
 
 @dataclass(frozen=True)
-class Progress:
+class DigitCount:
     words: int  # whole digits in the best alignment
     finished: bool  # five are clearly there, and the fifth is not merely pausing for a "t"
 
@@ -33,10 +33,10 @@ def closest(
     return sorted(templates, key=partial(misfit, sample))[:count]
 
 
-def progress(features: Frames, voiced: NDArray[np.bool_], template: DigitTemplate) -> Progress:
+def progress(features: Frames, voiced: NDArray[np.bool_], template: DigitTemplate) -> DigitCount:
     levels = build_levels(frame_costs(features, voiced, template), [ANY_DIGIT] * CHALLENGE_LENGTH)
     totals = np.array([level.ended[-1] for level in levels])
     body = round(template.states * (1 - _TAIL))
     midword = min(level.leaving[:body, :, -1].min() for level in levels)
     finished = totals[-1] + _CLEAR_LEAD < totals[:-1].min() and totals[-1] < midword
-    return Progress(int(totals.argmin()) + 1, bool(finished))
+    return DigitCount(int(totals.argmin()) + 1, bool(finished))

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.identity.take import Speech
-from softer.sound import SPEECH_RATE_HZ, Samples
 
 Frames = NDArray[np.float32]  # time on the first axis
 

@@ -5,7 +5,7 @@ import secrets
 DIGITS = "0123456789"
 CHALLENGE_LENGTH = 5
 
-# For guided enrolment. Each digit comes once in each position, never twice after the same digit.
+# For guided enrollment. Each digit comes once in each position, never twice after the same digit.
 SCRIPT = (
     "03175", "58620", "14286", "69731", "25397",
     "70842", "36408", "81953", "47519", "92064",

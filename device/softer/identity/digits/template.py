@@ -21,7 +21,7 @@ class DigitTemplate:
         return int(self.means.shape[1])
 
     @cached_property
-    def centres(self) -> NDArray[np.float32]:
+    def centers(self) -> NDArray[np.float32]:
         """The whitened means in one list, and last that of silence, whose features are all zero."""
         means = self.means.reshape(-1, len(self.whitening))
         return np.vstack([means @ self.whitening, np.zeros_like(means[:1])])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from softer.audio.sound import SPEECH_RATE_HZ
 from softer.errors import BadAudio
 from softer.identity.digits import features
 from softer.identity.digits.alignment import ANY_DIGIT, Word, build_levels, frame_costs, trace_back
@@ -13,18 +14,17 @@ from softer.identity.digits.cutting import LOUD_DB, loud_part, split_at_dips
 from softer.identity.digits.features import Frames
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.take import Speech
-from softer.sound import SPEECH_RATE_HZ
 
 _COARSE_ROUNDS, _FINE_ROUNDS = 3, 2  # more of either gains nothing
 _FRAMES_PER_STATE = 2.0  # so a word may be said twice as fast before states are skipped
 _FEWEST_STATES, _MOST_STATES = 10, 28
 _WARPS = (2 ** (-1 / 12), 2 ** (1 / 12))  # a semitone either way, as with a cold
-_COLOUR_DB, _COLOURS = 2.0, 4  # broad ripples in the spectrum, as from a turned head or a scarf
-_SHRINKAGE = 0.1  # towards equal variances: fifty words are few for a full covariance
+_COLOR_DB, _COLORS = 2.0, 4  # broad ripples in the spectrum, as from a turned head or a scarf
+_SHRINKAGE = 0.1  # toward equal variances: fifty words are few for a full covariance
 _SLOPE_WEIGHT = 1.5  # slopes carry over from one day to the next better than cepstra do
 _LONGEST_DIGIT_S = 3.0
 _LONGEST_TAKE_S = 20.0  # from its first word to its last; cutting it takes the square of this
-_MOST_MISHEARD = 0.25  # of the very digits it learnt from; sound takes give under 0.05
+_MOST_MISHEARD = 0.25  # of the very digits it learned from; sound takes give under 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +61,9 @@ def _example(speech: Speech) -> _Example:
         or spread > _LONGEST_TAKE_S * SPEECH_RATE_HZ
     ):
         raise BadAudio(f"{speech.label}: holds more talk than {speech.digits}; cut it down to that")
-    ripples = np.cos(np.pi * np.outer(np.arange(_COLOURS) + 1, np.linspace(0, 1, features.BANDS)))
-    colour_db = np.random.default_rng(len(voiced)).normal(0, _COLOUR_DB, _COLOURS) @ ripples
-    powers += [powers[0] * np.float32(10 ** (sign * colour_db / 10)) for sign in (1, -1)]
+    ripples = np.cos(np.pi * np.outer(np.arange(_COLORS) + 1, np.linspace(0, 1, features.BANDS)))
+    color_db = np.random.default_rng(len(voiced)).normal(0, _COLOR_DB, _COLORS) @ ripples
+    powers += [powers[0] * np.float32(10 ** (sign * color_db / 10)) for sign in (1, -1)]
     versions = np.stack([features.cepstra(power, voiced) for power in powers])
     return _Example(speech.label, digits, versions, voiced, level_db)
 
@@ -139,7 +139,7 @@ def _scatter(residuals: Frames) -> NDArray[np.float64]:
 
 
 def _require_agreement(examples: Sequence[_Example], template: DigitTemplate) -> None:
-    """Takes under the wrong names would enrol someone whom the door then never admits."""
+    """Takes under the wrong names would enroll someone whom the door then never admits."""
     misheard = [
         example.label
         for example in examples

@@ -1,1 +1,1 @@
-"""The owner's way in: requests, the socket that carries them, and what each one does."""
+"""The control socket, which carries the owner's requests."""

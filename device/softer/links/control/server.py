@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from softer.admin.operations import OPERATIONS
+from softer.admin.session import Operations, Parts, Session
 from softer.errors import BadInput, Fault, SofterError
 from softer.links.control import protocol
-from softer.links.control.operations import OPERATIONS
 from softer.links.control.protocol import Done, Failed, Greeting
-from softer.links.control.session import Operations, Parts, Session
 from softer.links.unix_socket import UnixServer
 
 ABANDONED_S = 15 * 60.0  # a laptop left at a question must not keep the door paused all night

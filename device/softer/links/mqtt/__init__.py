@@ -1,1 +1,1 @@
-"""The MQTT link. `link` runs it: commands come in through `inbox`, events leave by `outbox`."""
+"""Events and state out to the broker, and commands in."""

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from softer.door.people import tidy_name
+from softer.door.access import tidy_name
 from softer.door.ports import Clock
 from softer.errors import BadInput, Damaged
 from softer.links.mqtt.settings import Loosening
@@ -44,7 +44,7 @@ class Refusal(StrEnum):
     FAILED = "failed"  # an unknown name, no strike, a failed disk, or a later tightening command
 
 
-class Refused(BadInput):
+class CommandRefused(BadInput):
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(refusal)
         self.refusal = refusal
@@ -82,15 +82,15 @@ class Command(BaseModel):
 
 
 def parse(payload: bytes | bytearray, retained: bool) -> Command:
-    """Raise `Refused` for anything but a live, well-formed command."""
+    """Raise `CommandRefused` for anything but a live, well-formed command."""
     if retained:
-        raise Refused(Refusal.RETAINED)
+        raise CommandRefused(Refusal.RETAINED)
     if len(payload) > LARGEST_COMMAND_BYTES:
-        raise Refused(Refusal.OVERSIZED)
+        raise CommandRefused(Refusal.OVERSIZED)
     try:
         return Command.model_validate_json(payload)
     except (ValidationError, BadInput):
-        raise Refused(Refusal.MALFORMED) from None
+        raise CommandRefused(Refusal.MALFORMED) from None
 
 
 class CommandFilter:
@@ -109,27 +109,27 @@ class CommandFilter:
         self._rate = RateLimit()
 
     def check(self, command: Command) -> None:
-        """Raise `Refused` unless the command is to be obeyed, and `Fault` if the store fails."""
+        """Raise `CommandRefused` unless it is to be obeyed, and `Fault` if the store fails."""
         if command.loosens:
             if command.command not in self._allowed:
-                raise Refused(Refusal.NOT_ALLOWED)
+                raise CommandRefused(Refusal.NOT_ALLOWED)
             if command.sent_at is None:
-                raise Refused(Refusal.UNDATED)
+                raise CommandRefused(Refusal.UNDATED)
             if not self._clock.trusted():
-                raise Refused(Refusal.CLOCK_NOT_SET)
+                raise CommandRefused(Refusal.CLOCK_NOT_SET)
             self._load_passed()
 
         key = None
         if command.sent_at is not None:
             age_s = (self._clock.now() - command.sent_at).total_seconds()
             if self._clock.trusted() and abs(age_s) > FRESH_S:
-                raise Refused(Refusal.STALE)
+                raise CommandRefused(Refusal.STALE)
             key = f"{command.command} {command.sent_at.timestamp()} {command.person!a}"
             if key in self._passed:
-                raise Refused(Refusal.REPLAYED)
+                raise CommandRefused(Refusal.REPLAYED)
 
         if not self._rate.admits(command.command, self._clock.monotonic()):
-            raise Refused(Refusal.FLOODING)
+            raise CommandRefused(Refusal.FLOODING)
         if key:
             self._passed.append(key)
         if command.loosens:  # on disk first, so that a restart does not make it good again

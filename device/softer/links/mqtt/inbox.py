@@ -12,7 +12,14 @@ from softer.door.events import Kind, Way
 from softer.door.ports import Clock
 from softer.door.trigger import Trigger
 from softer.errors import Fault, SofterError
-from softer.links.mqtt.commands import FRESH_S, Command, CommandFilter, Refusal, Refused, parse
+from softer.links.mqtt.commands import (
+    FRESH_S,
+    Command,
+    CommandFilter,
+    CommandRefused,
+    Refusal,
+    parse,
+)
 from softer.links.mqtt.settings import Loosening
 from softer.store.store import Store
 
@@ -47,14 +54,14 @@ class Inbox:
         try:
             command = parse(payload, retained)
             if start_only and command.command != "start":
-                raise Refused(Refusal.NOT_ALLOWED)
+                raise CommandRefused(Refusal.NOT_ALLOWED)
             if command.tightens:
                 self._execute(command, self._clock.monotonic())
             elif len(self._waiting) < MOST_WAITING:
                 self._waiting.append((command, self._clock.monotonic()))
             else:
-                raise Refused(Refusal.FLOODING)
-        except Refused as refused:
+                raise CommandRefused(Refusal.FLOODING)
+        except CommandRefused as refused:
             self._refusals.add(refused.refusal)
 
     def process(self) -> None:
@@ -66,7 +73,7 @@ class Inbox:
                 if self._clock.monotonic() - asked_s > FRESH_S:
                     raise Fault("it waited too long for the disk")
                 self._execute(command, asked_s)
-            except Refused as refused:
+            except CommandRefused as refused:
                 self._refusals.add(refused.refusal)
             except SofterError as error:
                 logger.warning("The MQTT command %s failed: %s", command.command, error)

@@ -1,0 +1,62 @@
+"""The door's status, switches and log. Nothing here loads numpy or a model."""
+
+from softer.admin import requests
+from softer.admin.requests import LOG_PAGE, LogPage
+from softer.admin.session import Operations, Session, await_stored
+from softer.door.access import name_key
+from softer.door.events import Way
+from softer.errors import BadInput
+from softer.identity.decision import Reason
+
+
+def _read_log(session: Session, request: requests.ReadLog) -> LogPage:
+    with session.store.transaction():
+        if request.person and not request.after and not _is_known(session, request.person):
+            raise BadInput(f"nobody called {request.person!r} is enrolled, or is in the log")
+        events = session.store.events(
+            request.after,
+            limit=request.last or LOG_PAGE,
+            newest=request.last is not None,
+            kinds=request.kinds,
+            person=request.person,
+            since=request.since,
+            until=request.until,
+        )
+        more = request.last is None and len(events) == LOG_PAGE
+        read_to = events[-1].id if more else session.store.last_event_id()
+        pruned_until = session.store.pruned_until(request.kinds)
+    reaches_back = not request.after and len(events) != request.last
+    if not reaches_back or (pruned_until and request.since and request.since > pruned_until):
+        pruned_until = None
+    return LogPage(tuple(events), read_to, more, pruned_until)
+
+
+def _is_known(session: Session, name: str) -> bool:
+    enrolled = name_key(name) in map(str.casefold, session.store.names())
+    return enrolled or bool(session.store.logged_spellings(name))
+
+
+def _unlock(session: Session, _: requests.Unlock) -> None:
+    if session.running.controller.unlock(Way.OWNER) is Reason.LOCKDOWN:
+        raise BadInput("the door is in lockdown; end that first with `softer door lockdown off`")
+
+
+def _set_lockdown(session: Session, request: requests.SetLockdown) -> None:
+    if queued := session.running.controller.set_lockdown(request.on, Way.OWNER):
+        await_stored(queued, "the lockdown")
+
+
+def _set_voice_entry(session: Session, request: requests.SetVoiceEntry) -> None:
+    if queued := session.running.controller.set_voice_entry(request.on, Way.OWNER):
+        await_stored(queued, "the end of voice entry")
+
+
+OPERATIONS: Operations = {
+    requests.ReadLog: _read_log,
+    requests.GetStatus: lambda session, _: session.running.controller.status(),
+    requests.Unlock: _unlock,
+    requests.Relock: lambda session, _: session.running.controller.relock(),
+    requests.SetLockdown: _set_lockdown,
+    requests.SetVoiceEntry: _set_voice_entry,
+    requests.ClearLockout: lambda session, _: session.running.controller.clear_lockout(Way.OWNER),
+}

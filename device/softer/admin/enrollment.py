@@ -1,0 +1,170 @@
+"""An enrollment gathers takes in memory, and stores the person in one transaction at its end."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from softer.admin import requests
+from softer.admin.packing import unpack_speech
+from softer.admin.people import check_change
+from softer.admin.requests import LONGEST_ENROLLMENT_S, MOST_TAKES, Enrolled, Existing
+from softer.admin.session import Operations, Session
+from softer.admin.verification import require_one_engine, similar_to, voices_of
+from softer.audio.sound import SPEECH_RATE_HZ
+from softer.door.access import Access, Person, new_name, tidy_name
+from softer.door.events import Kind
+from softer.door.snapshot import read_roster
+from softer.errors import BadInput, Damaged
+from softer.identity.decision import passes
+from softer.identity.digits import check as digits
+from softer.identity.digits.script import CHALLENGE_LENGTH
+from softer.identity.serialization import pack, unpack
+from softer.identity.take import Speech
+from softer.identity.template import Template
+from softer.identity.verifier import Verifier
+
+
+@dataclass(eq=False)
+class EnrollmentDraft:
+    plan: requests.BeginEnrollment
+    verifier: Verifier
+    stored: bytes | None  # the template that had this name when the enrollment began
+    recording: bool = False  # whether the log shows that the microphones are in use
+    _speeches: list[Speech] = field(default_factory=list)
+    _template: Template | None = None
+
+    def add(self, speech: Speech) -> None:
+        speeches = [*self._speeches, self.verifier.screen(speech)]
+        require_within_limits(len(speeches), sum(each.samples.shape[1] for each in speeches))
+        self._speeches, self._template = speeches, None
+
+    def template(self) -> Template:
+        if not self._speeches:
+            raise BadInput("there are no takes to enroll from")
+        if self._template is None:
+            adding = self.plan.existing is Existing.ADD
+            earlier = unpack(Template, self.stored) if adding and self.stored else None
+            self._template = self.verifier.enroll(self._speeches, earlier)
+        return self._template
+
+    def drop_misspoken(self) -> tuple[str, ...]:
+        """Forget takes that the others show not to say their digits, and return those digits."""
+        learned = self.template().digits
+        wrong = [
+            speech
+            for speech in self._speeches
+            if learned and speech.digits and len(speech.digits) == CHALLENGE_LENGTH
+            if not passes(digits.margin(speech, learned, speech.digits))
+        ]
+        if wrong:
+            self._speeches = [speech for speech in self._speeches if speech not in wrong]
+            self._template = None
+        return tuple(speech.digits or "" for speech in wrong)
+
+
+@dataclass
+class _InProgress:
+    draft: EnrollmentDraft | None = None
+
+
+def require_within_limits(takes: int, frames: int) -> None:
+    if takes > MOST_TAKES or frames > LONGEST_ENROLLMENT_S * SPEECH_RATE_HZ:
+        raise BadInput(
+            f"one enrollment takes up to {MOST_TAKES} recordings and "
+            f"{LONGEST_ENROLLMENT_S / 60:g} minutes of sound; give the rest later with --add"
+        )
+
+
+def draft_of(session: Session) -> EnrollmentDraft:
+    if (draft := session.state(_InProgress).draft) is None:
+        raise BadInput("no enrollment has been begun")
+    return draft
+
+
+def _begin(session: Session, plan: requests.BeginEnrollment) -> None:
+    session.state(_InProgress).draft = None
+    known = session.store.person(plan.name)
+    if plan.existing is Existing.ADD:
+        known = session.store.require_person(plan.name)
+        session.store.template(known.name)  # takes cannot be added to a damaged one
+    elif known and plan.existing is Existing.REFUSE:
+        raise BadInput(
+            f"{known.name} is already enrolled; give --add to add these takes, "
+            "--replace to start afresh, or another name"
+        )
+    if known is None:
+        new_name(plan.name)
+    check_change(session, plan.change)
+    _access(session, plan, known)  # so that a bad rule is refused before anyone has spoken
+    if plan.engine:
+        replaced = [known.name] if known and plan.existing is Existing.REPLACE else []
+        require_one_engine(session.store, plan.engine, replaced)
+    session.state(_InProgress).draft = EnrollmentDraft(
+        plan, voices_of(session, plan.engine).verifier(), _stored(session, plan)
+    )
+
+
+def _stored(session: Session, plan: requests.BeginEnrollment) -> bytes | None:
+    with suppress(Damaged):
+        return session.store.template(tidy_name(plan.name))
+    return None
+
+
+def _access(session: Session, plan: requests.BeginEnrollment, known: Person | None) -> Access:
+    """A new voice does not lift the rules: someone suspended stays suspended."""
+    access = plan.change.applied_to(known.access if known else Access())
+    session.store.require_free_account(plan.name, access.account)
+    return access
+
+
+def _similar(session: Session) -> tuple[str, ...]:
+    """Whom the voice matches, apart from those whom this person's stored voice matched too."""
+    draft, roster = draft_of(session), read_roster(session.store)
+    name, engine = tidy_name(draft.plan.name), draft.verifier.engine.name
+    similar = similar_to(name, draft.template().voice, engine, roster)
+    if draft.stored and draft.plan.existing is Existing.ADD:
+        known = similar_to(name, unpack(Template, draft.stored).voice, engine, roster)
+        return tuple(other for other in similar if other not in known)
+    return similar
+
+
+def _finish(session: Session, request: requests.FinishEnrollment) -> Enrolled:
+    draft = draft_of(session)
+    plan, engine, template = draft.plan, draft.verifier.engine, draft.template()
+    if running := session.parts.running:
+        running.runner.snapshots.require_other_than_prompts(plan.name, template.voice)
+    now = session.parts.clock.now().replace(microsecond=0)
+    with session.store.transaction():
+        if _stored(session, plan) != draft.stored:
+            raise BadInput(f"another command changed {plan.name} meanwhile; nothing was stored")
+        similar = _similar(session)
+        if unconfirmed := [name for name in similar if name not in request.similar]:
+            raise BadInput(
+                f"this voice matches that of {', '.join(unconfirmed)}, and the owner has not "
+                "confirmed that it is someone else's; nothing was stored"
+            )
+        known = session.store.person(plan.name)
+        kept = known if plan.existing is Existing.ADD else None
+        person = Person(
+            name=known.name if known else tidy_name(plan.name),
+            engine=engine.name,
+            has_digits=template.digits is not None,
+            enrolled_at=kept.enrolled_at if kept else now,
+            consented_at=now if request.consented else kept.consented_at if kept else None,
+            access=_access(session, plan, known),
+        )
+        require_one_engine(session.store, engine.name, [person.name])
+        session.store.put_person(person, pack(template))
+        how = "takes added" if kept else "voice replaced" if known else "new"
+        confirmed = f"; confirmed not to be {', '.join(similar)}" if similar else ""
+        session.log(Kind.ENROLLED, person.name, f"{how}; {person.access}{confirmed}")
+    session.state(_InProgress).draft = None
+    return Enrolled(person, similar)
+
+
+OPERATIONS: Operations = {
+    requests.BeginEnrollment: _begin,
+    requests.AddTake: lambda session, request: draft_of(session).add(unpack_speech(request.speech)),
+    requests.DropMisspoken: lambda session, _: draft_of(session).drop_misspoken(),
+    requests.FindSimilar: lambda session, _: _similar(session),
+    requests.FinishEnrollment: _finish,
+}

@@ -1,0 +1,96 @@
+"""One owner's connection to a door. What it has not stored when it ends is forgotten."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from softer.admin.requests import Report, Request
+from softer.door.audit import AuditLog
+from softer.door.events import Kind, Way
+from softer.door.ports import Clock
+from softer.errors import BadInput, Fault
+from softer.store.store import Store
+
+if TYPE_CHECKING:  # these load the models, which most commands do not need
+    from softer.door.audio_session import AudioSession
+    from softer.door.controller import Controller
+    from softer.door.runner import AttemptRunner
+
+STORED_WITHIN_S = 5.0
+
+_State = TypeVar("_State")
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Running:
+    """What a daemon has and a state folder lacks."""
+
+    controller: Controller
+    runner: AttemptRunner
+    rig: str
+    can_supply_second_factor: bool
+
+
+@dataclass(frozen=True)
+class Parts:
+    store: Store
+    clock: Clock
+    running: Running | None = None
+
+
+class Session:
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self.store = parts.store
+        self.report: Report = lambda _: None
+        self._states: dict[type, Any] = {}
+        self._audit = AuditLog(parts.store, parts.clock)
+        self._audio: AudioSession | None = None
+        self._borrowed = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._borrowed.close()
+
+    @property
+    def running(self) -> Running:
+        if self.parts.running is None:
+            raise BadInput("this needs a running door, and --state is only a folder")
+        return self.parts.running
+
+    @property
+    def audio(self) -> AudioSession:
+        """The door's audio. From the first use to the session's end, voice entry is paused."""
+        if self._audio is None:
+            self._audio = self._borrowed.enter_context(self.running.runner.borrow())
+        return self._audio
+
+    def state(self, kind: type[_State]) -> _State:
+        """What a group of operations keeps between requests. It is made when first needed."""
+        return cast(_State, self._states.setdefault(kind, kind()))
+
+    def log(self, kind: Kind, person: str | None = None, detail: str = "") -> None:
+        """Call inside the transaction of the change, so that both are stored or neither."""
+        self._audit.write(kind, Way.OWNER, person, detail=detail)
+
+
+def await_stored(queued: Future[_Result], what: str) -> _Result:
+    """Acknowledge a restriction only once it would survive a power cut."""
+    try:
+        return queued.result(STORED_WITHIN_S)
+    except TimeoutError:
+        raise Fault(
+            f"{what} is in effect, but the door cannot store it yet and would lose it in a "
+            "restart; it keeps trying. See `softer door status`"
+        ) from None
+
+
+Operation = Callable[[Session, Any], object]
+Operations = dict[type[Request[Any]], Operation]

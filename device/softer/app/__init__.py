@@ -1,0 +1,1 @@
+"""`softerd`: its command line, configuration, wiring and checks."""

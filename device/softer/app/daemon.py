@@ -1,0 +1,161 @@
+"""The one wiring of a door. `softerd` hands in real hardware; anything else may hand in its own."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Self
+
+from softer.admin.session import Operations, Parts, Running
+from softer.app.config import Config
+from softer.app.doctor import checks, live_checks
+from softer.app.doctor.findings import Check, Diagnose, Finding, examine
+from softer.door.controller import Controller
+from softer.door.ports import Audio, Clock, Lock
+from softer.door.prompts import Prompts
+from softer.door.runner import AttemptRunner
+from softer.errors import BadInput, SofterError
+from softer.identity.speaker.engines import VoiceEngine, load_engine
+from softer.identity.speaker.model_file import find_model
+from softer.links.control.server import ControlServer
+from softer.links.login import LoginServer
+from softer.links.login_client import LOGIN_SOCKET
+from softer.links.mqtt.link import MqttLink
+from softer.store.store import Store
+
+_TURN_S = 0.5  # work wakes a loop at once; this is only how soon an idle one notices a stop
+_AFTER_FAILURE_S = 2.0
+_STOP_WITHIN_S = 5.0
+
+_log = logging.getLogger(__name__)
+
+
+class Daemon:
+    """Serves the door from its own threads, while used as a context manager.
+
+    A broken store, model, bank or broker does not keep it from starting: each is reported as a
+    fault and tried again. A terminal passes no `lock`.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        audio: Audio,
+        lock: Lock | None,
+        clock: Clock,
+        *,
+        accept_simulated_bank: bool = False,
+        hardware_checks: Sequence[Check] = (),
+        operations: Operations | None = None,
+    ) -> None:
+        self._config = config
+        self._clock = clock
+        self._hardware_checks = hardware_checks
+        self._operations = operations or {}
+        self._stopping = threading.Event()
+        prompts = [Prompts.load(folder) for folder in config.voice.prompt_folders]
+        self.store = Store(config.folders.state, create=True)
+        self.controller = Controller(config.door, self.store, lock, clock)
+        self.runner = AttemptRunner(
+            self.controller,
+            audio,
+            self._load_engine,
+            prompts,
+            accept_simulated_bank=accept_simulated_bank,
+        )
+        self._has_lock = lock is not None
+
+    def __enter__(self) -> Self:
+        folders = self._config.folders
+        running = Running(
+            self.controller,
+            self.runner,
+            self._config.audio.rig,
+            self._config.can_supply_second_factor,
+        )
+        parts = Parts(self.store, self._clock, running)
+        operations: Operations = {Diagnose: lambda *_: self.diagnose(), **self._operations}
+        with ExitStack() as stack:
+            stack.enter_context(self.store)
+            stack.callback(self.controller.refresh)  # stores any restriction that came last
+            self._start_mqtt(stack)
+            stack.enter_context(ControlServer(folders.control_socket, parts, operations))
+            login_socket = folders.sockets / LOGIN_SOCKET.name
+            stack.enter_context(LoginServer(login_socket, self.controller, self.store))
+            self._stack = stack.pop_all()
+        self._keep_running("buttons", self._poll)
+        self._keep_running("restrictions", self._store_restrictions)
+        self._keep_running("runner", lambda: self.runner.step(_TURN_S))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self.controller.relock()
+        self._stack.close()
+
+    def watch(self, part: str, check: Callable[[], None]) -> None:
+        """Keep calling `check`, and show what it raises as a fault of `part`."""
+
+        def turn() -> None:
+            check()
+            self._stopping.wait(_TURN_S)
+
+        self._keep_running(part, turn)
+
+    def _keep_running(self, part: str, turn: Callable[[], None]) -> None:
+        thread = threading.Thread(target=self._loop, args=(part, turn), name=part, daemon=True)
+        thread.start()
+        self._stack.callback(thread.join, _STOP_WITHIN_S)
+
+    def diagnose(self) -> tuple[Finding, ...]:
+        return examine(
+            [
+                *self._hardware_checks,
+                *live_checks.of_door(self.store, self.runner, self._config),
+                *checks.of_surroundings(self._config, self._clock),
+                live_checks.of_status(self.controller),
+            ]
+        )
+
+    def _loop(self, part: str, turn: Callable[[], None]) -> None:
+        """No failure ends a loop, or a door could stand deaf with nothing to show for it."""
+        failing = False
+        while not self._stopping.is_set():
+            try:
+                turn()
+            except Exception as error:
+                if not isinstance(error, SofterError):
+                    _log.exception("The %s loop failed", part)
+                failing = True
+                self.controller.report_fault(part, str(error) or type(error).__name__)
+                self._stopping.wait(_AFTER_FAILURE_S)
+            else:
+                if failing:
+                    failing = False
+                    self.controller.report_fault(part, None)
+
+    def _poll(self) -> None:
+        self.controller.poll(_TURN_S)
+        if not self._has_lock:
+            self._stopping.wait(_TURN_S)
+
+    def _store_restrictions(self) -> None:
+        self.controller.restrictions.wait(_TURN_S)
+        self.controller.restrictions.store()
+
+    def _start_mqtt(self, stack: ExitStack) -> None:
+        if self._config.mqtt is None:
+            return
+        try:
+            link = MqttLink(self._config.mqtt, self.controller, self.store, self._clock)
+        except BadInput as error:  # a credential is unreadable, and the door works without it
+            self.controller.report_broker(str(error))
+            self.controller.report_fault("mqtt", str(error))
+        else:
+            stack.enter_context(link)
+
+    def _load_engine(self) -> VoiceEngine:
+        voice = self._config.voice
+        return load_engine(
+            voice.engine, find_model(voice.model) if voice.engine == "neural" else None
+        )

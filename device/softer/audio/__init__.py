@@ -1,0 +1,1 @@
+"""The sound type, and reading it from files."""

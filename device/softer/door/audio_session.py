@@ -1,0 +1,182 @@
+"""The door's use of its loudspeaker and microphones: ranging, prompting and listening."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from softer.acoustics.bank import Bank
+from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_train, train_heard
+from softer.audio.sound import DOOR_RATE_HZ, Samples
+from softer.door.ports import LONGEST_LATENCY_S, Audio
+from softer.door.prompts import Cue, Prompts
+from softer.door.trigger import Refused
+from softer.errors import Fault
+from softer.identity.decision import Reason
+from softer.identity.digits.template import DigitTemplate
+from softer.identity.endpointer import Endpointer, EndpointState
+from softer.identity.screening import check_amount, check_channels
+from softer.identity.take import Speech
+
+BLOCK_S = 0.02  # how often the end of an answer or of an echo is looked for
+AMBIENT_S = 0.5
+APPROACH_S = 6.0  # time to lean in after pressing the button
+BETWEEN_PINGS_S = 0.2
+BETWEEN_HINTS_S = 2.0
+RANGE_RETRIES = 2  # a crackle or a raindrop can hide a face from one ping train
+
+UNCALIBRATED = "this door is not calibrated; run `softer calibrate`"
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    state: EndpointState
+    endpointer: Endpointer
+    recording: Samples
+    closing: Range  # people lean in as the door speaks, so this is where they answered from
+
+    def speech(self) -> Speech:
+        """What was said, screened like any file. Raise `BadAudio` if it cannot be used."""
+        speech = self.endpointer.speech(self.closing.distance_m)
+        check_channels(self.recording, speech.label)
+        check_amount(speech)
+        return speech
+
+
+class AudioSession:
+    """Every deadline is counted in captured samples, so each step ends even if a clock lies."""
+
+    def __init__(self, audio: Audio, prompts: Prompts, rng: np.random.Generator) -> None:
+        self.device = audio
+        self.prompts = prompts
+        self._rng = rng
+        self._bank: Bank | None = None
+        self._ranger: Ranger | None = None
+        self._elapsed_s = 0.0
+        self._canceled: Callable[[], bool] = lambda: False
+
+    def use_bank(self, bank: Bank) -> None:
+        if bank is not self._bank:
+            self._bank, self._ranger = bank, Ranger(bank.rig, bank.empty_scene)
+
+    @contextmanager
+    def until(self, canceled: Callable[[], bool]) -> Iterator[None]:
+        """Within the block, any step raises `Refused` once `canceled` is true."""
+        self._canceled = canceled
+        try:
+            yield
+        finally:
+            self._canceled = lambda: False
+
+    def record(self, duration_s: float) -> Samples:
+        if self._canceled():
+            raise Refused(Reason.CANCELED)
+        self._elapsed_s += duration_s
+        return self.device.read(round(duration_s * DOOR_RATE_HZ))
+
+    def ambient(self) -> Samples:
+        return self.record(AMBIENT_S)
+
+    def say(self, samples: Samples) -> None:
+        """Play, and let it pass the microphones, so that it is no part of what is heard next."""
+        self.device.discard()
+        self.device.play(samples)
+        self.record(len(samples) / DOOR_RATE_HZ + LONGEST_LATENCY_S)
+
+    def cue(self, cue: Cue) -> None:
+        self.say(self.prompts.cue(cue))
+
+    def invite(self, digits: str | None) -> None:
+        """Speak the digits, if any, and then the tone that asks for an answer."""
+        spoken = [self.prompts.say(digits)] if digits else []
+        self.say(np.concatenate([*spoken, self.prompts.cue(Cue.SPEAK)]))
+
+    def ping(self) -> PingTrain:
+        self.device.discard()
+        return self._send_ping()
+
+    def range(self) -> Range:
+        train = self.ping()
+        return self._measure(self._await_echo(train, []), train)
+
+    def find_face(self, on_range: Callable[[Range], None] = lambda _: None) -> Range:
+        """Ping until a face is in range or time is up, saying "closer" or "further" meanwhile."""
+        began_s = self._elapsed_s
+        next_hint_s = began_s + BETWEEN_HINTS_S / 2
+        while True:
+            found = self.range()
+            on_range(found)
+            if found.presence is Presence.FACE or self._elapsed_s - began_s > APPROACH_S:
+                return found
+            if self._elapsed_s >= next_hint_s:
+                self.cue(Cue.FURTHER if found.presence is Presence.TOO_CLOSE else Cue.CLOSER)
+                next_hint_s = self._elapsed_s + BETWEEN_HINTS_S
+            else:
+                self.record(BETWEEN_PINGS_S)
+
+    def listen(
+        self,
+        ambient: Samples,
+        digits: str | None,
+        templates: Sequence[DigitTemplate] = (),
+        on_block: Callable[[Samples], None] = lambda _: None,
+        on_ending: Callable[[Speech], object] = lambda _: None,
+    ) -> Answer:
+        """Hear an answer out, and range the face that gave it.
+
+        The closing ping leaves as soon as the answer seems over. While it is out, and the end is
+        being confirmed, `on_ending` may work on the speech, which has no distance yet.
+        """
+        endpointer = Endpointer(ambient, digits, templates)
+        blocks: list[Samples] = []
+        state, train, pinged_at = EndpointState.MORE, None, 0
+        while state is EndpointState.MORE:
+            blocks.append(self.record(BLOCK_S))
+            on_block(blocks[-1])
+            state = endpointer.feed(blocks[-1])
+            if not endpointer.ending:
+                train = None
+            elif train is None:
+                train, pinged_at = self._send_ping(), len(blocks)
+                on_ending(endpointer.speech(math.nan))
+        recording = np.concatenate(blocks, axis=1)
+        if train is None:
+            return Answer(state, endpointer, recording, Range(Presence.EMPTY, math.nan))
+        return Answer(state, endpointer, recording, self._closing_range(train, blocks[pinged_at:]))
+
+    def _closing_range(self, train: PingTrain, blocks: list[Samples]) -> Range:
+        echo = self._await_echo(train, blocks)
+        # On a slow machine the endpointer lags the card, and the ping lands later than sought.
+        found = self._measure(echo, train) if train_heard(echo, train) else self.range()
+        for _ in range(RANGE_RETRIES):
+            if found.presence is Presence.EMPTY:
+                found = self.range()
+        return found
+
+    def _send_ping(self) -> PingTrain:
+        train = ping_train(self._rng)
+        self.device.play(train.samples)
+        return train
+
+    def _await_echo(self, train: PingTrain, blocks: list[Samples]) -> Samples:
+        """Add to the `blocks` captured since a ping until they hold it, or are past hope of it."""
+        shortest = math.ceil(len(train.samples) / DOOR_RATE_HZ / BLOCK_S)
+        while True:
+            if len(blocks) >= shortest:
+                recording = np.concatenate(blocks, axis=1)
+                overdue = (len(blocks) - shortest) * BLOCK_S > LONGEST_LATENCY_S
+                if overdue or train_heard(recording, train):
+                    return recording
+            blocks.append(self.record(BLOCK_S))
+
+    def _measure(self, recording: Samples, train: PingTrain) -> Range:
+        if self._bank is None or self._ranger is None:
+            raise Fault(UNCALIBRATED)
+        found = self._ranger.measure(recording, train)
+        nearest_m, furthest_m = self._bank.span_m
+        if found.presence is Presence.FACE and not nearest_m <= found.distance_m <= furthest_m:
+            outside = Presence.TOO_CLOSE if found.distance_m < nearest_m else Presence.TOO_FAR
+            return replace(found, presence=outside)
+        return found

@@ -1,0 +1,194 @@
+"""Follows an answer as it is spoken, and says when it is over.
+
+Which digits were asked for plays no part here. If it did, a recording would get a fresh chance at
+every pause, and the door's timing would tell a visitor whether the digits were right.
+"""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+import soxr
+
+from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
+from softer.identity.digits import features
+from softer.identity.digits.ending import closest, progress
+from softer.identity.digits.features import BANDS, HOP, LENGTH
+from softer.identity.digits.script import CHALLENGE_LENGTH
+from softer.identity.digits.template import DigitTemplate
+from softer.identity.take import Speech
+from softer.identity.vad import Spans, SpeechDetector
+
+FIRST_WORD_S = 4.0
+LONGEST_ANSWER_S = 15.0  # from the first word: five digits, with a long think before each
+
+# The rest of the times are in frames of 10 ms, and the waits count from the last loud one.
+_FRAMES_PER_S = SPEECH_RATE_HZ // HOP
+_LOOKS = (5, 9, 14, 22, 35)  # when to ask the digits if that was the end
+_CONFIRMED = 10  # when to believe them
+_LONGEST_PAUSE = 300  # until five digits are clearly there
+_UNKNOWN_DIGITS_PAUSE = 150  # in enrollment, with no template to count them by
+_PHRASE_PAUSE = 50  # with no challenge; longer than a gap between words
+_PHRASE = 150  # with less speech than this, a phrase is given the longer pause too
+_CLOSING = 15  # how long before a wait for silence runs out the answer is said to be `ending`
+_LEAST_SPEECH = 50  # any less may be a cough before the answer
+_BATCH = 30
+_DETECTOR_LAG = 16  # it reports a stretch once that is 100 ms old, with 60 ms before it
+_SHORTLIST = 4
+
+_PEAK_OVER_NOISE = 30.0  # of a talker at the door, in amplitude
+_ABOVE_NOISE = 4.0  # in power: talk in a coffee shop stays under this
+_WEAKEST_WORD = 0.1  # of the clearest in the same answer
+_LEAST_NOISE = 1e-9  # in a band: less than a 16-bit converter's own
+_QUIET_DB = -25.0  # below the loudest speech: the word has died away
+_LOUD_DB = -15.0  # the same: a word is surely still going on
+_RESUMED_DB = -20.0
+_BELOW_PING = 17  # bands, up to 3.4 kHz: the closing ping spills into those above
+
+
+class EndpointState(StrEnum):
+    MORE = "more"
+    DONE = "done"
+    NOTHING = "nothing"
+    ENDLESS = "endless"
+
+
+class Endpointer:
+    """Takes `(2, frames)` at `DOOR_RATE_HZ`, in blocks of any size, while it says MORE."""
+
+    def __init__(
+        self, ambient: Samples, challenge: str | None, digit_templates: Sequence[DigitTemplate] = ()
+    ) -> None:
+        quiet = Sound(ambient, DOOR_RATE_HZ).resampled(SPEECH_RATE_HZ).samples
+        self._ambient = quiet - quiet.mean(axis=1, keepdims=True)
+        self._noise = features.noise_power(self._ambient[0]) + _LEAST_NOISE
+        self._templates = digit_templates if challenge else ()
+        self._any_phrase = not challenge
+        self._resampler = soxr.ResampleStream(DOOR_RATE_HZ, SPEECH_RATE_HZ, 2)
+        self._detector = SpeechDetector(_PEAK_OVER_NOISE * float(self._ambient[0].std()))
+        self._waiting: list[Samples] = []  # blocks not yet taken in
+        self._loudest = 0.0  # block, in power
+        self._clear_of_noise = _PEAK_OVER_NOISE * float(ambient[0].var())
+        self._spoken = 0  # frames
+        self._blocks = [np.zeros((2, 0), np.float32)]
+        self._unframed: Samples = np.zeros(0, np.float32)
+        self._power = np.zeros((0, BANDS), np.float32)  # above the noise
+        self._total = np.zeros(0, np.float32)  # the same, over all bands
+        self._clarity = np.zeros(0, np.float32)  # its mean ratio to the noise, of whatever color
+        self._looked_at = 0  # frame
+        # With fewer frames of speech than this, the fifth digit cannot have been said.
+        states = min((template.states for template in self._templates), default=0)
+        self._enough_voiced = (CHALLENGE_LENGTH - 1) * states
+        self._ended: tuple[int, Spans] | None = None  # the frame, and the spans up to it
+        self._done_at = 0  # frame
+
+    @property
+    def ending(self) -> bool:
+        """The answer seems over. `speech` stays as it is now, unless the visitor goes on."""
+        return self._ended is not None
+
+    def feed(self, block: Samples) -> EndpointState:
+        self._waiting.append(block)
+        if self._can_wait(block):
+            return EndpointState.MORE
+        self._take_in()
+        now = len(self._power)
+        if self._ended and self._resumed(self._ended[0]):
+            self._ended = None
+        if not self._ended:
+            spans = self._spans()
+            if not spans:
+                grace_s = 0.5 if self._detector.speaking else 0  # for a word begun at the deadline
+                return (
+                    EndpointState.NOTHING
+                    if now > (FIRST_WORD_S + grace_s) * _FRAMES_PER_S
+                    else EndpointState.MORE
+                )
+            if now - spans[0][0] // HOP > LONGEST_ANSWER_S * _FRAMES_PER_S:
+                return EndpointState.ENDLESS
+            self._look_for_the_end(spans)
+        return EndpointState.DONE if self._ended and now >= self._done_at else EndpointState.MORE
+
+    def speech(self, distance_m: float) -> Speech:
+        """The answer, up to where it was first seen to be ending."""
+        if self._waiting:
+            self._take_in()
+        frames, spans = self._ended or (len(self._power), self._spans())
+        samples = np.concatenate(self._blocks, axis=1)[:, : (frames - 1) * HOP + LENGTH]
+        samples -= samples.mean(axis=1, keepdims=True)
+        spans = tuple((start, min(stop, samples.shape[1])) for start, stop in spans)
+        return Speech(samples, spans, self._ambient, distance_m, label="the answer")
+
+    def _can_wait(self, block: Samples) -> bool:
+        """Whether the answer cannot end on this block. Work in batches costs far less."""
+        power = float(block[0].var())
+        self._loudest = max(self._loudest, power)
+        waiting = sum(each.shape[1] for each in self._waiting) * _FRAMES_PER_S // DOOR_RATE_HZ
+        loud = power > max(self._loudest * 10 ** (_LOUD_DB / 10), self._clear_of_noise)
+        too_soon = self._spoken + waiting < self._enough_voiced - _DETECTOR_LAG
+        return not self._ended and waiting < _BATCH and (loud or too_soon)
+
+    def _take_in(self) -> None:
+        block, self._waiting = np.concatenate(self._waiting, axis=1), []
+        samples = self._resampler.resample_chunk(np.ascontiguousarray(block.T, np.float32)).T
+        self._blocks.append(samples)
+        self._detector.feed(samples[0])
+        self._unframed = np.concatenate([self._unframed, samples[0]])
+        power = features.above_noise(features.band_power(self._unframed), self._noise)
+        self._unframed = self._unframed[len(power) * HOP :]
+        self._power = np.concatenate([self._power, power])
+        self._total = np.concatenate([self._total, power.sum(axis=1)])
+        self._clarity = np.concatenate([self._clarity, (power / self._noise).mean(axis=1)])
+
+    def _spans(self) -> Spans:
+        """The detector's, without the talk of passers-by. None until one is clearly at the door."""
+        spans = self._detector.spans
+        clarity = [self._clarity[start // HOP : stop // HOP].mean() for start, stop in spans]
+        if not max(clarity, default=0) > _ABOVE_NOISE:
+            return ()
+        least = min(_ABOVE_NOISE, max(clarity) * _WEAKEST_WORD)
+        return tuple(span for span, clear in zip(spans, clarity, strict=True) if clear >= least)
+
+    def _look_for_the_end(self, spans: Spans) -> None:
+        now = len(self._power)
+        voiced = features.voiced_frames(spans, now)
+        spoken = self._spoken = int(np.count_nonzero(voiced))
+        if spoken < _LEAST_SPEECH and now < FIRST_WORD_S * _FRAMES_PER_S:
+            return
+        loudest = self._total[voiced].max()
+        # A hum can outweigh speech that is clear in every other band.
+        noise = min(self._noise.sum(), loudest * 10 ** (_LOUD_DB / 10))
+        floor = max(loudest * 10 ** (_QUIET_DB / 10), noise)
+        fell_silent = np.flatnonzero(voiced & ~(self._total < floor))[-1] + 1
+        if len(self._templates) > _SHORTLIST and spoken >= 2 * _LEAST_SPEECH:
+            speech = features.cepstra(self._power, voiced)[voiced]
+            self._templates = closest(self._templates, speech, _SHORTLIST)
+        deadline = fell_silent + self._allowed_pause(spoken)
+        if now >= deadline - _CLOSING:
+            self._ended, self._done_at = (now, spans), deadline
+        elif (
+            self._templates
+            and spoken >= self._enough_voiced
+            and any(self._looked_at < fell_silent + wait <= now for wait in _LOOKS)
+        ):
+            self._looked_at = now
+            cepstra = features.cepstra(self._power, voiced)
+            (template,) = closest(self._templates, cepstra[voiced], 1)
+            said = progress(cepstra, voiced, template)
+            # Each missing digit takes a frame a state at least. One is spared for a miscount.
+            missing = CHALLENGE_LENGTH - 1 - said.words
+            self._enough_voiced = spoken + missing * template.states
+            if said.finished:
+                self._ended, self._done_at = (now, spans), fell_silent + _CONFIRMED
+
+    def _allowed_pause(self, voiced: int) -> int:
+        if self._templates:
+            return _LONGEST_PAUSE
+        enough = self._any_phrase and voiced >= _PHRASE
+        return _PHRASE_PAUSE if enough else _UNKNOWN_DIGITS_PAUSE
+
+    def _resumed(self, since: int) -> bool:
+        low = self._power[:, :_BELOW_PING].sum(axis=1)
+        noise = self._noise[:_BELOW_PING].sum()
+        floor = max(low[:since].max() * 10 ** (_RESUMED_DB / 10), _ABOVE_NOISE * noise)
+        return len(low) >= since + 2 and bool(low[-2:].min() > floor)

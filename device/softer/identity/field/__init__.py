@@ -1,0 +1,1 @@
+"""The field check: did the sound come from the face?"""

@@ -1,0 +1,100 @@
+"""The field check: did this sound come from a mouth where the echo found a face?
+
+Everything is measured against what the door's own bank expects at the measured distance. That is
+the first paper's reconstruction, taken to one common reference instead of to the enrolled
+distance, and it leaves nothing of a particular door's microphones in a template.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from softer.acoustics.bank import Bank
+from softer.identity.field import mixture
+from softer.identity.field import spatial_cues as placement
+from softer.identity.field import spatial_profile as habit
+from softer.identity.field.mixture import Floats, Mixture
+from softer.identity.field.spatial_cues import DB_PER_NEPER, Placement
+from softer.identity.field.spatial_profile import Habit
+from softer.identity.field.spectral_gate import GatedSpectra, gate
+from softer.identity.screening import NoSpeech
+from softer.identity.take import Speech
+
+# About 3 dB from the mixture at a typical frequency. It is loose because pose, not the person,
+# moves the SFF: true takes in noise or at an unenrolled distance reach −6.
+LOWEST_LIKELIHOOD = -8.0
+MOST_TAKES = 120  # the newest are kept
+
+
+@dataclass(frozen=True, eq=False)
+class FieldProbe:
+    sff_db: Floats  # level of channel 0 over channel 1 at each frequency, less the bank's
+    cells: Floats  # how many cells each of those is the mean of
+    placement: Placement
+
+
+@dataclass(frozen=True, eq=False)
+class FieldTemplate:
+    sff_db: Floats  # (takes, bins), kept so that takes can be added
+    cells: Floats
+    distances_m: Floats
+    mixture: Mixture
+    habit: Habit
+
+
+def sound_field(spectra: GatedSpectra) -> tuple[Floats, Floats]:
+    """The paper's SFF, the mean log ratio of the channels, and the cells behind each value."""
+    first, second = np.where(spectra.kept, spectra.power, 1)
+    cells: Floats = spectra.kept.sum(axis=0, dtype=np.float32)
+    return 10 * np.log10(first / second).sum(axis=0) / np.maximum(cells, 1), cells
+
+
+def audible_spectra(speech: Speech) -> GatedSpectra:
+    spectra = gate(speech)
+    if not spectra.kept.any():
+        raise NoSpeech(f"{speech.label}: no speech stands above the noise in both channels")
+    return spectra
+
+
+def measure(speech: Speech, bank: Bank) -> FieldProbe:
+    spectra = audible_spectra(speech)
+    sff_db, cells = sound_field(spectra)
+    placed = placement.measure(spectra, bank, speech.distance_m)
+    sff_db -= DB_PER_NEPER * placed.expected.real
+    return FieldProbe(sff_db, cells, placed)
+
+
+def enroll(probes: Sequence[FieldProbe], earlier: FieldTemplate | None = None) -> FieldTemplate:
+    sff_db = np.stack([probe.sff_db for probe in probes])
+    cells = np.stack([probe.cells for probe in probes])
+    distances_m = np.array([probe.placement.distance_m for probe in probes], np.float32)
+    if earlier is not None:
+        sff_db = np.concatenate([earlier.sff_db, sff_db])
+        cells = np.concatenate([earlier.cells, cells])
+        distances_m = np.concatenate([earlier.distances_m, distances_m])
+    takes = sff_db[-MOST_TAKES:], cells[-MOST_TAKES:], distances_m[-MOST_TAKES:]
+    usual = habit.enroll([p.placement for p in probes], earlier.habit if earlier else None)
+    return FieldTemplate(*takes, mixture.fit(*takes), usual)
+
+
+def likelihood(probe: FieldProbe, template: FieldTemplate) -> float:
+    """The paper's score: the SFF under the person's mixture."""
+    return mixture.log_likelihood(template.mixture, probe.sff_db, probe.cells)
+
+
+def margin(probe: FieldProbe, template: FieldTemplate) -> float:
+    """The worst of the mixture and the cues of placement: about 1 at best, and 0 at the limit."""
+    placed, own = probe.placement, template.mixture
+    expected, receding = habit.expectation(placed, template.habit)
+    # The mixture's means also hold whatever the bank got wrong at enrollment. That may be no guide
+    # at this distance, or with this bank, so the mixture is tried about what is expected now too.
+    means_db = DB_PER_NEPER * (expected - placed.expected).real
+    fit = np.max(
+        [
+            mixture.log_likelihood(each, probe.sff_db, probe.cells, DB_PER_NEPER * placed.lean)
+            for each in (own, replace(own, means_db=np.broadcast_to(means_db, own.means_db.shape)))
+        ]
+    )
+    cues = placement.margins(placed, expected, receding)
+    return float(np.min([1 - fit / LOWEST_LIKELIHOOD, *cues]))  # unlike `min`, this keeps a NaN

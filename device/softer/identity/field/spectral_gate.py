@@ -1,0 +1,59 @@
+"""Spectral gating: which cells of each channel's spectrogram hold speech and not noise.
+
+Only the field check is gated. It reads the cells directly, so nothing is turned back into sound.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from softer.audio.sound import SPEECH_RATE_HZ, Samples
+from softer.identity.take import Speech
+
+FRAME = 400  # the first paper's 25 ms Hann frames, overlapping by half
+HOP = FRAME // 2
+# From 120 Hz, above mains hum, to 7.4 kHz, where resampling to 16 kHz starts to roll off.
+_BINS = slice(3, 186)
+FREQUENCIES_HZ = np.fft.rfftfreq(FRAME, 1 / SPEECH_RATE_HZ)[_BINS].astype(np.float64)
+
+# Steady noise exceeds its own mean by 10 dB in one cell of 22,000.
+GATE_DB = 10.0
+# A file may hold digital silence for its pauses. Cells this far under its loudest are then only
+# the window's leakage or a codec's rounding.
+DYNAMIC_RANGE_DB = 65.0
+# With fewer frames of ambient sound than this, the speech's own quietest cells stand in for it.
+FEWEST_AMBIENT_FRAMES = 8
+QUIETEST_PERCENT = 10
+
+_WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class GatedSpectra:
+    cells: NDArray[np.complex64]  # (2, frames, bins) at FREQUENCIES_HZ
+    power: NDArray[np.float32]  # their squared magnitudes
+    noise: NDArray[np.float32]  # (2, 1, bins): the power that the gate took for the background
+    kept: NDArray[np.bool_]  # (frames, bins): above the gate in both channels
+
+
+def gate(speech: Speech) -> GatedSpectra:
+    """Gate each channel against its own ambient sound, and keep the cells that pass in both."""
+    cells = _spectra(speech.voiced)
+    power = np.abs(cells) ** 2
+    ambient = np.abs(_spectra(speech.ambient)) ** 2
+    if ambient.shape[1] >= FEWEST_AMBIENT_FRAMES:
+        noise = ambient.mean(axis=1, keepdims=True)
+    else:
+        noise = np.percentile(power, QUIETEST_PERCENT, axis=1, keepdims=True)
+    floor = power.max(axis=(1, 2), keepdims=True) * 10 ** (-DYNAMIC_RANGE_DB / 10)
+    threshold = np.maximum(noise * 10 ** (GATE_DB / 10), floor)
+    return GatedSpectra(cells, power, noise, np.asarray((power > threshold).all(axis=0)))
+
+
+def _spectra(samples: Samples) -> NDArray[np.complex64]:
+    if samples.shape[1] < FRAME:
+        samples = np.pad(samples, ((0, 0), (0, FRAME - samples.shape[1])))
+    frames = sliding_window_view(samples, FRAME, axis=1)[:, ::HOP]
+    return np.fft.rfft(frames * _WINDOW)[..., _BINS].astype(np.complex64, copy=False)

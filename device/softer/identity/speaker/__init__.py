@@ -1,0 +1,1 @@
+"""The voice check: who is speaking?"""

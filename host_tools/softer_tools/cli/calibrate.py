@@ -1,0 +1,106 @@
+"""`softer calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softer.acoustics.rig import RIGS
+from softer.admin import requests
+from softer.errors import BadInput
+from softer_tools.cli.common import connect, target
+
+calibrate = typer.Typer(rich_markup_mode=None)
+
+Output = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where the report and a copy of the bank go. Else here."),
+]
+
+
+@calibrate.callback(invoke_without_command=True)
+def _guided(
+    context: typer.Context,
+    output: Output = None,
+    loudspeaker: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Part of an output's name. Else the system's default."),
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Drop the takes of an unfinished run.")
+    ] = False,
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="Use the loudspeaker of `softer simulate`.")
+    ] = False,
+) -> None:
+    """Measure the empty doorway and the IR bank, with a small loudspeaker on a stand."""
+    if context.invoked_subcommand:
+        if output or loudspeaker or restart or simulated:
+            raise BadInput(f"options before `{context.invoked_subcommand}` are for a guided run")
+        return
+    where = target(context)
+    if where.state:
+        raise BadInput("a state folder has no microphones; use `softer calibrate files DIR`")
+    from softer_tools.calibration.installing import guided
+    from softer_tools.calibration.laptop import PersonAtLaptop, Terminal
+    from softer_tools.simulation.remote import RemoteInstaller
+
+    with where.connect() as door:
+        installer = RemoteInstaller(door) if simulated else PersonAtLaptop(loudspeaker)
+        folder = output or Path()
+        guided(door, where, installer, Terminal(), folder, simulated=simulated, restart=restart)
+
+
+@calibrate.command()
+def signals(folder: Path) -> None:
+    """Write the sweep and the pings as files, to play and record by other means."""
+    from softer_tools.calibration.recordings import write_signals
+
+    for path in write_signals(folder):
+        typer.echo(path)
+
+
+@calibrate.command()
+def files(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(help="Holds empty.wav, 6cm.wav, 12cm.wav and so on.")],
+    rig: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"{', '.join(RIGS)}. Else the door's.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Build and install a bank from two-channel recordings of the sweep."""
+    from softer_tools.calibration.installing import bank_of, report_and_install, rig_of
+    from softer_tools.calibration.recordings import calibrate_from
+    from softer_tools.calibration.starter import starter_bank
+
+    where = target(context)
+    with where.connect(create=True) as door:
+        chosen, earlier = rig_of(door, rig), bank_of(door)
+        if where.state and not earlier:  # a folder never pings, so any empty scene will do
+            earlier = starter_bank(chosen.name)
+        calibration = calibrate_from(folder, chosen, earlier)
+        report_and_install(door, where, calibration, output or Path(), typer.echo)
+
+
+@calibrate.command()
+def install(context: typer.Context, bank_file: Path) -> None:
+    """Install a bank that an earlier calibration saved."""
+    from softer_tools.calibration import installing
+
+    bank, where = installing.read_bank(bank_file), target(context)
+    if bank.simulated and not where.state:
+        raise BadInput(
+            f"{bank_file} is simulated, and a door takes no voice entry on such a bank; "
+            "run `softer calibrate`, or install it in a folder with --state"
+        )
+    with where.connect(create=True) as door:
+        typer.echo(installing.install(door, bank))
+
+
+@calibrate.command()
+def rollback(context: typer.Context) -> None:
+    """Go back to the bank before this one. Doing it again undoes it."""
+    with connect(context) as door:
+        door.ask(requests.RollBackBank())
+    typer.echo("The earlier bank is back. Everyone stays enrolled.")

@@ -1,0 +1,111 @@
+"""The `softer` command."""
+
+import os
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softer import __version__
+from softer.app.standard_streams import write_utf8
+from softer.errors import BadInput, SofterError
+from softer_tools.cli.common import warn
+from softer_tools.client.connection import Target
+
+# Each is a function, or a group, in the module of the same name. They import what is heavy only
+# when they run, so that help and administration stay quick on a Pi.
+_COMMANDS = (
+    "demo",
+    "simulate",
+    "doctor",
+    "calibrate",
+    "enroll",
+    "verify",
+    "people",
+    "log",
+    "door",
+    "backup",
+    "restore",
+    "pam",
+    "evaluate",
+)
+# The installer leaves these off a door.
+_LAPTOP_ONLY = {
+    "jinja2",
+    "joblib",
+    "matplotlib",
+    "pyroomacoustics",
+    "scipy",
+    "sklearn",
+    "sounddevice",
+    "soundfile",
+}
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables: passphrases and voices
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"softer {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _choose_targets(
+    context: typer.Context,
+    door: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[USER@]HOST", help="Reach a door over SSH. Repeat it for people and log."
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Work on a local folder, with no daemon.")
+    ] = None,
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Softer, a voice lock. Without --door or --state, commands go to this machine's daemon."""
+    if door and state:
+        raise BadInput("give --door or --state, not both")
+    context.obj = [Target(host=host) for host in dict.fromkeys(door or ())] or [Target(state=state)]
+
+
+for _name in _COMMANDS:
+    _command = getattr(import_module(f"softer_tools.cli.{_name}"), _name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(_command)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, a pool only spins
+    write_utf8()
+    try:
+        app()
+    except (SofterError, OSError) as error:
+        warn(error)
+        sys.exit(2)
+    except Exception as error:  # Python would exit with 1, which here means a refusal
+        missing = isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0]
+        if missing in _LAPTOP_ONLY:
+            warn(
+                f"this command needs {missing}, which a door is installed without; run it on a "
+                "laptop that has Softer, with `softer --door HOST` if it is for this door"
+            )
+        else:
+            traceback.print_exc()
+        sys.exit(2)

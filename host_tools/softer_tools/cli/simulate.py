@@ -1,0 +1,102 @@
+"""`softer simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softer.errors import BadInput
+from softer_tools.cli.common import AsJson, connect, print_json, target
+from softer_tools.client.connection import Target
+from softer_tools.simulation import remote
+from softer_tools.simulation.narration import HEADINGS, narrate
+from softer_tools.simulation.pins import Button
+
+simulate = typer.Typer(rich_markup_mode=None)
+
+Voice = Annotated[str, typer.Argument(help="A synthetic voice: ljspeech, john or cori.")]
+
+
+@simulate.callback(invoke_without_command=True)
+def _serve(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the door here between runs.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A daemon's configuration: for a broker, or rules."),
+    ] = None,
+    empty: Annotated[
+        bool, typer.Option("--empty", help="Do not calibrate a new door, or enroll anyone.")
+    ] = False,
+    fast: Annotated[
+        bool, typer.Option("--fast", help="Let sound pass as fast as it can be computed.")
+    ] = False,
+) -> None:
+    """Keep a simulated door running for the other commands, or send it visitors."""
+    if context.invoked_subcommand:
+        if folder or config or empty or fast:
+            raise BadInput("those options start a door; reach a running one through SOFTER_SOCKET")
+        return
+    if target(context) != Target():
+        raise BadInput("a simulated door runs on this machine; to keep its state, give --folder")
+    remote.require_host()
+    from softer_tools.simulation.serving import serve
+
+    serve(folder, config, typer.echo, empty=empty, paced=not fast)
+
+
+@simulate.command()
+def visit(
+    context: typer.Context,
+    voice: Voice,
+    distance: Annotated[
+        int | None,
+        typer.Option(
+            metavar="CM", min=remote.NEAREST_CM, max=remote.FURTHEST_CM, help="Else it is drawn."
+        ),
+    ] = None,
+    semitones: Annotated[
+        float,
+        typer.Option(
+            min=-remote.MOST_SEMITONES, max=remote.MOST_SEMITONES, help="Shift the pitch."
+        ),
+    ] = 0.0,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Play an earlier answer from a loudspeaker.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Have a visitor ring and answer. Exits 0 if they are admitted and 1 if not."""
+    distance_m = None if distance is None else distance / 100
+    with connect(context) as door:
+        result = door.ask(remote.SendVisitor(voice, distance_m, semitones, replay))
+    if as_json:
+        print_json(result)
+    else:
+        typer.echo(HEADINGS)
+        typer.echo(narrate(f"a recording of {voice}" if replay else voice, result))
+    raise typer.Exit(0 if result.outcome.decision.accepted else 1)
+
+
+@simulate.command()
+def stand(context: typer.Context, voice: Voice) -> None:
+    """Leave a visitor at the door to answer it: for `enroll`, or an attempt started over MQTT."""
+    with connect(context) as door:
+        door.ask(remote.StandVisitor(voice))
+    typer.echo(f"{voice} stands at the door, and will answer whenever it asks.")
+
+
+@simulate.command()
+def leave(context: typer.Context) -> None:
+    """Empty the doorway."""
+    with connect(context) as door:
+        door.ask(remote.ClearDoorway())
+
+
+@simulate.command()
+def press(context: typer.Context, button: Button) -> None:
+    """Press the call button or the exit button."""
+    with connect(context) as door:
+        door.ask(remote.PressButton(button))

@@ -1,0 +1,81 @@
+"""`softer verify`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from softer.admin.requests import Verify
+from softer.door.access import tidy_name
+from softer.errors import BadAudio, BadInput
+from softer.identity.decision import Decision, Reason
+from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS
+from softer_tools.cli import options
+from softer_tools.cli.common import AsJson, connect, print_json, warn
+
+
+def verify(
+    context: typer.Context,
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Two-channel recordings.")],
+    distance_m: Annotated[float, options.DISTANCE],
+    digits: Annotated[
+        str | None, typer.Option(metavar="38150", help="Also check that these digits are said.")
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Check against this person alone.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Decide on recordings, without moving the lock.
+
+    Exits with 0 if all are accepted, 1 if any is refused, and 2 if any cannot be judged.
+    """
+    from softer.admin.packing import pack_speech
+    from softer_tools.enrollment.files import printable, read_speech
+
+    challenge = None if digits is None else _challenge(digits)
+    name = None if person is None else tidy_name(person)
+    status = 0
+    with connect(context) as door:
+        for file in files:
+            try:
+                speech = pack_speech(read_speech(file, distance_m))
+                decision = door.ask(Verify(speech, challenge, name))
+                status = max(status, 0 if decision.accepted else 1)
+            except BadAudio as error:
+                warn(error)
+                decision, status = Decision(Reason.BAD_AUDIO), 2
+            (_print_json if as_json else _print_words)(printable(file), decision)
+    raise typer.Exit(status)
+
+
+def _challenge(typed: str) -> str:
+    digits = "".join(typed.split())
+    if len(digits) != CHALLENGE_LENGTH or set(digits) - set(DIGITS):
+        raise BadInput(f"--digits takes {CHALLENGE_LENGTH} digits, like 38150, not {typed!r}")
+    return digits
+
+
+def _print_json(file: str, decision: Decision) -> None:
+    print_json(
+        {
+            "file": file,
+            "accepted": decision.accepted,
+            "person": decision.person,
+            "reason": decision.reason,
+            "scores": dict(_scores(decision)),
+        }
+    )
+
+
+def _print_words(file: str, decision: Decision) -> None:
+    verdict = (
+        f"accepted as {decision.person}" if decision.accepted else f"refused, {decision.reason}"
+    )
+    scores = ", ".join(f"{check} {score:+.2f}" for check, score in _scores(decision))
+    typer.echo(f"{file}: {verdict}" + (f" ({scores})" if scores else ""))
+
+
+def _scores(decision: Decision) -> list[tuple[str, float]]:
+    """Only the checks that were made."""
+    return [(check, score) for check, score in asdict(decision.scores).items() if score is not None]

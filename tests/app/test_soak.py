@@ -1,0 +1,76 @@
+"""Many attempts through the real daemon, strike process and broker, at simulated speed."""
+
+import gc
+import re
+from collections import Counter
+from itertools import cycle
+from pathlib import Path
+
+import pytest
+
+from softer.app.config import Config, VoiceSettings
+from softer.hardware.settings import StrikeSettings
+from softer.identity.decision import Reason
+from softer_tools.simulation.remote import SendVisitor
+from softer_tools.simulation.running import RunningDoor
+from softer_tools.voices.clips import PEOPLE, STRANGER
+from tests.support.mosquitto import Broker
+from tests.support.simulated import bench, seed_challenges
+
+
+def usage(pid):
+    """Resident megabytes, threads and descriptors."""
+    gc.collect()
+    process = Path("/proc", str(pid))
+    resident_kb = int(re.search(r"VmRSS:\s*(\d+)", (process / "status").read_text())[1])
+    return resident_kb / 1024, *(len(list((process / part).iterdir())) for part in ("task", "fd"))
+
+
+def soak(folder, voice, attempts):
+    """The usage of this process and of the strike's, after each fifth of the attempts."""
+    with Broker(folder) as broker:
+        config = Config(voice=voice, strike=StrikeSettings(pulse_s=0.1), mqtt=broker.settings())
+        with RunningDoor(folder, config, bench()) as running:
+            running.enroll_synthetic(PEOPLE)
+            first, second = PEOPLE
+            visits = cycle(
+                [
+                    lambda: running.send(SendVisitor(first)),
+                    lambda: running.send(SendVisitor(STRANGER)),
+                    lambda: running.send(SendVisitor(first, replay=True)),
+                    lambda: running.visit(running.visitor(lambda _: None)),
+                    lambda: running.send(SendVisitor(second, semitones=1)),
+                ]
+            )
+            reasons, samples = Counter(), []
+            for _ in range(5):
+                for _ in range(attempts // 5):
+                    reasons[next(visits)().outcome.decision.reason] += 1
+                    running.door.skip(60)
+                samples.append((usage("self"), usage(running.strike.pid)))
+                print(reasons.total(), *samples[-1], flush=True)
+            assert running.daemon.controller.status().faults == ()
+    print({str(reason): count for reason, count in reasons.items()})
+    assert Reason.FAULT not in reasons
+    assert reasons[Reason.ADMITTED] >= attempts / 10
+    assert reasons[Reason.NO_ANSWER] >= attempts / 10
+    return samples
+
+
+def assert_flat(samples, slack_mb):
+    for before, after in zip(samples[0], samples[-1], strict=True):
+        assert after[0] <= before[0] + slack_mb
+        assert after[1] <= before[1]
+        assert after[2] <= before[2] + 2  # a file and its folder, if caught while they are written
+
+
+def test_a_few_attempts_leave_no_thread_or_descriptor_behind(tmp_path, monkeypatch):
+    seed_challenges(monkeypatch)
+    assert_flat(soak(tmp_path, VoiceSettings(engine="supervector"), 25), slack_mb=100)
+
+
+@pytest.mark.long
+@pytest.mark.timeout(3600)
+def test_two_thousand_attempts_leave_memory_threads_and_descriptors_flat(tmp_path, model_path):
+    # One answer kept from each attempt would be 3,000 MB, and 10 kB from each would be 16.
+    assert_flat(soak(tmp_path, VoiceSettings(model=model_path), 2000), slack_mb=15)

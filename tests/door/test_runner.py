@@ -1,0 +1,263 @@
+"""The state machine in a closed loop with the simulated door, on synthetic voices."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from softer.audio.sound import Sound
+from softer.door.controller import Controller, Policy
+from softer.door.events import Kind, Way
+from softer.door.prompts import Cue, Prompts
+from softer.door.runner import AttemptRunner
+from softer.door.trigger import Trigger
+from softer.errors import Fault
+from softer.identity.decision import Reason
+from softer.identity.speaker.engines import load_engine
+from softer.store.store import Store
+from softer_tools.simulation.clock import SimulatedClock
+from softer_tools.simulation.door import SimulatedDoor
+from softer_tools.simulation.scene import EMPTY, Pose
+from softer_tools.simulation.visitor import Visitor
+from softer_tools.voices.clips import PEOPLE, STRANGER
+from tests.support.door import SteppedLock
+from tests.support.enrolled import commission, spoken
+from tests.support.simulated import bench, seed_challenges
+
+RESIDENT, NEIGHBOR = PEOPLE
+
+
+@pytest.fixture(scope="module")
+def commissioned(tmp_path_factory):
+    with Store(tmp_path_factory.mktemp("state"), create=True) as store:
+        commission(store, load_engine("supervector"), RESIDENT)
+    return store.path.read_bytes()
+
+
+class Porch:
+    def __init__(self, store, engine=lambda: load_engine("supervector"), second=None, **policy):
+        self.store = store
+        self.rng = np.random.default_rng(0)
+        self.door = SimulatedDoor(bench().site)
+        clock = SimulatedClock(self.door)
+        self.lock = SteppedLock(clock)
+        self.controller = Controller(Policy(**policy), store, self.lock, clock)
+        prompts = [Prompts.load(), *([second] if second else [])]
+        self.runner = AttemptRunner(self.controller, self, engine, prompts)
+        self.read, self.discard = self.door.read, self.door.discard
+        self.played = []
+
+    def play(self, samples):
+        self.played.append(samples)
+        self.door.play(samples)
+
+    def press(self, **trigger):
+        result = self.controller.request(Trigger(Way.BUTTON, **trigger))
+        self.runner.step(0)
+        return result.result(0).decision.reason
+
+    def visit(self, reply, distance_m=0.18, **trigger):
+        if isinstance(voice := reply, str):
+
+            def reply(digits):
+                return spoken(voice, digits or "27946", self.rng)
+
+        with Visitor(self.door, Prompts.load(), reply, self.rng, pose=Pose(distance_m)) as visitor:
+            self.asked = visitor.asked
+            return self.press(**trigger)
+
+    def sounded(self, cue):
+        return any(np.array_equal(each, Prompts.load().cue(cue)) for each in self.played)
+
+
+@pytest.fixture
+def store(commissioned, tmp_path, monkeypatch):
+    seed_challenges(monkeypatch)
+    (tmp_path / "softer.db").write_bytes(commissioned)
+    with Store(tmp_path) as store:
+        yield store
+
+
+@pytest.fixture
+def porch(store):
+    return Porch(store)
+
+
+def test_only_the_right_voice_with_the_right_digits_moves_the_strike(porch):
+    assert porch.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
+    wrong_voice = porch.played[-1]
+    earlier = porch.asked[0]
+    assert porch.visit(lambda _: spoken(RESIDENT, earlier, porch.rng)) is Reason.WRONG_DIGITS
+    assert np.array_equal(porch.played[-1], wrong_voice), "a visitor may not learn which check"
+    assert porch.lock.releases == 0
+    assert porch.visit(RESIDENT) is Reason.ADMITTED
+    assert porch.lock.releases == 1
+
+
+@pytest.mark.parametrize("temperature_c", [-15, 40])
+def test_a_door_calibrated_at_20_degrees_admits_its_people_at(temperature_c, porch, monkeypatch):
+    monkeypatch.setattr("softer_tools.simulation.visitor.draw_temperature", lambda _: temperature_c)
+    for distance_m in (0.12, 0.25):
+        assert porch.visit(RESIDENT, distance_m) is Reason.ADMITTED
+    assert porch.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
+
+
+def test_with_the_challenge_off_any_phrase_will_do(store):
+    porch = Porch(store, challenge="off")
+    assert porch.visit(RESIDENT) is Reason.ADMITTED
+    assert porch.asked == [""]
+
+
+def test_a_trigger_that_names_someone_admits_nobody_else(porch):
+    commission(porch.store, load_engine("supervector"), NEIGHBOR)
+    assert porch.visit(NEIGHBOR, person=RESIDENT) is Reason.UNKNOWN_VOICE
+    assert porch.visit(NEIGHBOR, person="nobody") is Reason.NOT_ENROLLED
+    assert porch.visit(RESIDENT, person=NEIGHBOR) is Reason.UNKNOWN_VOICE
+    assert porch.visit(RESIDENT, person=RESIDENT.upper()) is Reason.ADMITTED
+
+
+def test_an_empty_doorway_draws_no_code_and_only_rings_the_bell(porch):
+    assert [porch.press() for _ in range(6)] == [Reason.NO_FACE] * 6
+    assert porch.door.elapsed_s < 6 * 10
+    assert porch.sounded(Cue.BELL)
+    assert len(porch.store.events(kinds=[Kind.DOORBELL])) == 6
+
+
+def test_a_face_out_of_range_is_asked_to_come_closer(porch):
+    assert porch.visit(RESIDENT, distance_m=0.45) in (Reason.TOO_FAR, Reason.NO_FACE)
+    assert porch.sounded(Cue.CLOSER)
+    assert porch.asked == []
+
+
+def test_the_doors_own_prompt_is_no_answer(porch):
+    assert porch.visit(lambda _: None) is Reason.NO_ANSWER
+    assert porch.door.elapsed_s < 15
+
+
+def test_the_prompt_played_back_at_the_door_is_named(porch):
+    def play_back(digits):
+        return Sound(Prompts.load().say(digits)[None], 48_000)
+
+    assert porch.visit(play_back) is Reason.OWN_PROMPT
+
+
+def test_the_door_speaks_no_digits_in_an_enrolled_voice(porch):
+    commission(porch.store, load_engine("supervector"), STRANGER)
+    assert porch.visit(RESIDENT) is Reason.FAULT
+    assert porch.asked == []
+    assert f"sound like {STRANGER}" in porch.store.events(kinds=[Kind.REFUSED])[0].detail
+
+
+def test_talk_that_never_ends_has_a_deadline(porch):
+    monologue = spoken(NEIGHBOR, "1234567890" * 8, porch.rng)
+    assert porch.visit(lambda _: monologue) is not Reason.ADMITTED
+    assert porch.door.elapsed_s < 25 < monologue.duration_s
+
+
+def test_a_face_that_has_gone_by_the_end_of_the_answer_is_refused(porch):
+    say = porch.door.say
+
+    def say_and_leave(*arguments):
+        say(*arguments)
+        porch.door.scene = EMPTY
+
+    porch.door.say = say_and_leave
+    assert porch.visit(RESIDENT) is Reason.FACE_LEFT
+
+
+def test_lockout_has_its_own_sound_and_draws_no_code(porch):
+    for _ in range(5):
+        porch.controller.lockout.charge()
+        porch = Porch(porch.store)
+    assert porch.visit(RESIDENT) is Reason.LOCKED_OUT
+    assert porch.sounded(Cue.LOCKED_OUT)
+    assert porch.asked == []
+
+
+def test_a_long_press_speaks_the_second_language(store):
+    english = Prompts.load()
+    backwards = replace(english, clips={name: clip[::-1] for name, clip in english.clips.items()})
+    porch = Porch(store, second=backwards)
+    porch.visit(lambda _: None, second_language=True)
+    assert len(porch.asked[0]) < 5
+    porch.visit(lambda _: None)
+    assert len(porch.asked[0]) == 5
+
+
+def test_a_gap_in_the_audio_drops_one_attempt_and_the_door_carries_on(porch):
+    def read_until_the_answer(frames):
+        if porch.asked:
+            raise Fault("audio was lost")
+        return porch.door.read(frames)
+
+    booth_read, porch.read = porch.read, read_until_the_answer
+    assert porch.visit(RESIDENT) is Reason.FAULT
+    porch.read = booth_read
+    porch.door.read(5 * 48_000)
+    assert porch.visit(RESIDENT) is Reason.ADMITTED
+
+
+def test_a_missing_model_denies_and_is_tried_again(store):
+    attempts = iter([Fault("no model"), Fault("no model")])
+
+    def load():
+        if fault := next(attempts, None):
+            raise fault
+        return load_engine("supervector")
+
+    porch = Porch(store, engine=load)
+    assert porch.visit(RESIDENT) is Reason.FAULT
+    porch.runner.step(0)
+    assert porch.controller.status().faults == ("voice entry: no model",)
+    porch.door.skip(31)
+    porch.runner.step(0)
+    assert porch.controller.status().faults == ()
+    assert porch.visit(RESIDENT) is Reason.ADMITTED
+
+
+def test_a_real_door_takes_no_voice_entry_on_a_simulated_bank(porch):
+    porch.store.install_bank(bench().bank.to_bytes())
+    assert porch.visit(RESIDENT) is Reason.FAULT
+    assert "softer calibrate" in porch.store.events(kinds=[Kind.REFUSED])[0].detail
+
+
+def test_a_damaged_template_refuses_its_person_alone_and_names_them(porch):
+    commission(porch.store, load_engine("supervector"), NEIGHBOR)
+    with porch.store.transaction() as connection:
+        connection.execute("UPDATE templates SET template = x'00' WHERE key = ?", [NEIGHBOR])
+    assert porch.visit(RESIDENT) is Reason.ADMITTED
+    assert porch.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
+    porch.runner.step(0)
+    (fault,) = porch.controller.status().faults
+    assert f"record of {NEIGHBOR} is damaged" in fault
+
+
+def test_a_voice_replaced_just_after_the_roster_was_read_no_longer_admits(porch):
+    checked = porch.runner.snapshots.checked
+
+    def replace_after_the_read():
+        snapshot = checked()
+        porch.store.put_person(porch.store.person(RESIDENT), porch.store.template(NEIGHBOR))
+        porch.runner.snapshots.latest()  # as an owner's command would, from its own thread
+        return snapshot
+
+    commission(porch.store, load_engine("supervector"), NEIGHBOR)
+    porch.runner.snapshots.checked = replace_after_the_read
+    assert porch.visit(RESIDENT) is Reason.BUSY
+
+
+def test_a_canceled_attempt_stops_at_once(porch):
+    assert porch.visit(RESIDENT, canceled=lambda: porch.door.elapsed_s > 2) is Reason.CANCELED
+    assert porch.door.elapsed_s < 6
+    assert porch.lock.releases == 0
+
+
+def test_the_log_is_kept_for_its_days_by_a_clock_that_is_set(store):
+    porch = Porch(store, log_days=30)
+    porch.controller.unlock(Way.OWNER)
+    for days, trusted, kept in ((29, True, 1), (2, False, 1), (2, True, 0)):
+        porch.door.skip(days * 86_400)
+        porch.controller.clock.trusted = lambda trusted=trusted: trusted
+        porch.controller.clear_lockout(Way.OWNER)
+        porch.runner.step(0)
+        assert len(store.events(kinds=[Kind.UNLOCKED])) == kept
