@@ -40,7 +40,7 @@ def swapped(take):
 @pytest.mark.parametrize(("distance_m", "snr_db"), [(0.07, None), (0.33, None), (0.2, 10)])
 def test_takes_enroll_in_noise_and_at_any_distance_unless_swapped(rig, distance_m, snr_db):
     takes = at_the_door(rig, distance_m, snr_db)
-    assert enroll(takes, bench(rig).bank).voice.chunks == 3
+    assert enroll(takes, bench(rig).bank).voice.segments == 3
     with pytest.raises(BadAudio, match="channels are swapped"):
         enroll([swapped(take) for take in takes], bench(rig).bank)
 
@@ -48,7 +48,7 @@ def test_takes_enroll_in_noise_and_at_any_distance_unless_swapped(rig, distance_
 def test_a_flat_rig_has_no_wrong_order():
     takes = at_the_door("hat-flat")
     for either in (takes, [swapped(take) for take in takes]):
-        assert enroll(either, bench("hat-flat").bank).voice.chunks == 3
+        assert enroll(either, bench("hat-flat").bank).voice.segments == 3
 
 
 @pytest.mark.parametrize("further_m", [-0.02, 0.0, 0.03, 0.15])
@@ -60,7 +60,7 @@ def test_files_from_another_recorder_enroll_side_on_or_pointing(further_m):
         heard = through(voice, paths, voice.size + DOOR_RATE_HZ // 4)
         heard += rng.normal(0, 1e-3, heard.shape).astype(np.float32)
         takes.append(Take(Sound(heard, DOOR_RATE_HZ), 0.2))
-    assert enroll(takes, starter_bank("hat-pointing")).voice.chunks == 3
+    assert enroll(takes, starter_bank("hat-pointing")).voice.segments == 3
 
 
 def test_babble_that_the_detector_takes_for_speech_is_refused():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from softer.identity.speaker.filter_banks import filter_banks
+from softer.identity.speaker.features import filter_banks
 from softer_tools.training import voices
 from softer_tools.training.channels import through_random_channel
 from softer_tools.training.pls import pls_directions
@@ -19,8 +19,8 @@ def test_a_freshly_trained_engine_tells_its_speakers_apart_through_new_channels(
     monkeypatch.setattr(voices, "NUISANCE_DIMENSIONS", 10)
     rng, names = np.random.default_rng(0), (*clips.PEOPLE, clips.STRANGER)
     training = [clips.say(name, "0123456789" * 2, rng, clips.ENROLLMENT_TAKES) for name in names]
-    background, space = voices.fit_supervector([filter_banks(each) for each in training], rng)
+    ubm, backend = voices.fit_supervector([filter_banks(each) for each in training], rng)
     for index, name in enumerate(names):
         banks = through_random_channel(filter_banks(clips.say(name, "38150", rng)), rng)
-        projected = (background.embed_banks(banks) - space.origin) @ space.projection
-        assert np.argmax(space.cohort @ projected) == index
+        projected = (ubm.embed_banks(banks) - backend.origin) @ backend.projection
+        assert np.argmax(backend.cohort @ projected) == index

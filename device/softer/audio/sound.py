@@ -1,12 +1,15 @@
-"""A signal that carries its rate."""
+"""A signal that carries its rate, and the names of array types."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-Samples = NDArray[np.float32]
+Samples = NDArray[np.float32]  # audio, with time on the last axis
+Floats = NDArray[np.floating[Any]]  # any other real values
+Complexes = NDArray[np.complexfloating[Any, Any]]
 
 DOOR_RATE_HZ = 48_000  # the one rate that all supported boards run at natively
 SPEECH_RATE_HZ = 16_000  # what the voice models were trained on

@@ -29,7 +29,7 @@ def spoken_by(probe: VoiceProbe, engine: VoiceEngine, person: VoiceTemplate) -> 
 
     That is the bar for sentences: here a miss is the dangerous error, not a false match.
     """
-    return not engine.margins(probe, [replace(person, scripted=False)], 1)[0] < 0
+    return not engine.margins(probe, [replace(person, text_dependent=False)], 1)[0] < 0
 
 
 def played_back(speech: Speech, prompts: Prompts, challenge: str) -> bool:

@@ -12,15 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from softer.audio.sound import SPEECH_RATE_HZ, Samples
+from softer.audio.sound import SPEECH_RATE_HZ, Floats, Samples
 from softer.errors import Fault
-from softer.identity.speaker.template import Vectors
 
 _WAIT_FOR_OTHER_WORKERS_S = 60.0
 
 
 class CachedEmbedder:
-    def __init__(self, embed: Callable[[Samples], Vectors], folder: Path) -> None:
+    def __init__(self, embed: Callable[[Samples], Floats], folder: Path) -> None:
         self._embed = embed
         signal = np.random.default_rng(0).normal(0, 0.1, SPEECH_RATE_HZ).astype(np.float32)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # an embedding is a voiceprint
@@ -29,7 +28,7 @@ class CachedEmbedder:
         with self._database() as database:
             database.execute("CREATE TABLE IF NOT EXISTS embeddings (key BLOB PRIMARY KEY, vector)")
 
-    def __call__(self, samples: Samples) -> Vectors:
+    def __call__(self, samples: Samples) -> Floats:
         key = _digest(samples)
         with self._database() as database:
             row = database.execute("SELECT vector FROM embeddings WHERE key = ?", [key]).fetchone()

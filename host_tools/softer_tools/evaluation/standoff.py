@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from softer.audio.sound import Floats
 from softer.errors import BadAudio, BadInput
-from softer.identity.speaker.space import unit
-from softer.identity.speaker.template import Vectors, VoiceProbe, VoiceTemplate
+from softer.identity.speaker.backend import unit
+from softer.identity.speaker.template import VoiceProbe, VoiceTemplate
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
 from softer_tools.evaluation import charts
@@ -53,12 +54,12 @@ class _MeasuredRoom:
 class _SpeakerEmbeddings:
     """One speaker at one distance, by one engine."""
 
-    enrollment: Vectors  # raw embeddings
+    enrollment: Floats  # raw embeddings
     template: VoiceTemplate | None  # None if the engine refused the enrollment
     attempts: Sequence[VoiceProbe]
 
     @property
-    def attempt_embeddings(self) -> Vectors:
+    def attempt_embeddings(self) -> Floats:
         return np.array([probe.embedding for probe in self.attempts])
 
 
@@ -137,7 +138,7 @@ def _embed(
     return embedded
 
 
-def _speech(response: Vectors, distance_m: float, utterance: Utterance) -> Speech:
+def _speech(response: Floats, distance_m: float, utterance: Utterance) -> Speech:
     voice = utterance.voice.samples[0]
     samples = convolved(voice, response[None] / np.linalg.norm(response))[:, : len(voice)]
     spans = find_speech(samples[0]) or ((0, len(voice)),)
@@ -171,7 +172,7 @@ def _trials(
     }
 
 
-def _paper_pls(speakers: _Group, unseen_m: Sequence[float]) -> Callable[[Vectors], Vectors]:
+def _paper_pls(speakers: _Group, unseen_m: Sequence[float]) -> Callable[[Floats], Floats]:
     embeddings = [
         np.vstack(
             [
@@ -191,7 +192,7 @@ def _paper_pls(speakers: _Group, unseen_m: Sequence[float]) -> Callable[[Vectors
 def _cosines(
     people: Sequence[_SpeakerEmbeddings],
     visitors: Sequence[_SpeakerEmbeddings],
-    project: Callable[[Vectors], Vectors],
+    project: Callable[[Floats], Floats],
 ) -> NDArray[np.float64]:
     centroids = np.array([unit(project(person.enrollment)).mean(axis=0) for person in people])
     attempts = project(np.vstack([visitor.attempt_embeddings for visitor in visitors]))
@@ -201,11 +202,11 @@ def _cosines(
 def _pearson(
     people: Sequence[_SpeakerEmbeddings],
     visitors: Sequence[_SpeakerEmbeddings],
-    project: Callable[[Vectors], Vectors],
+    project: Callable[[Floats], Floats],
 ) -> NDArray[np.float64]:
-    def centered(embeddings: Vectors) -> Vectors:
+    def centered(embeddings: Floats) -> Floats:
         projected = project(embeddings)
-        deviations: Vectors = projected - projected.mean(axis=1, keepdims=True)
+        deviations: Floats = projected - projected.mean(axis=1, keepdims=True)
         return deviations
 
     return _cosines(people, visitors, centered)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softer.acoustics.bank import Bank
+from softer.audio.sound import Floats
 from softer.errors import BadInput
 from softer.identity.decision import Reason, passes
 from softer.identity.digits import check as digits
 from softer.identity.field import check as sound_field
-from softer.identity.speaker.space import unit
-from softer.identity.speaker.template import Vectors
+from softer.identity.speaker.backend import unit
 from softer.identity.take import Speech
 from softer.identity.template import Template
 from softer.identity.verifier import Evidence, Verifier
@@ -36,7 +36,7 @@ ENGINES = {System.SOFTER: "neural", System.SUPERVECTOR: "supervector"}
 class EnrolledSpeaker:
     templates: dict[System, Template]  # lacks an engine that refused the enrollment
     field: sound_field.FieldTemplate
-    mean_embedding: Vectors
+    mean_embedding: Floats
 
 
 @dataclass(frozen=True, eq=False)

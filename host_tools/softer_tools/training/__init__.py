@@ -1,0 +1,1 @@
+"""Fitting the arrays that the voice engines ship with."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from softer.identity.speaker.space import unit
-from softer.identity.speaker.template import Vectors
+from softer.audio.sound import Floats
+from softer.identity.speaker.backend import unit
 
 
-def pls_directions(speaker_means: Vectors, dimensions: int) -> Vectors:
+def pls_directions(speaker_means: Floats, dimensions: int) -> Floats:
     """The `(embedding, dimensions)` directions of greatest covariance with who is speaking.
 
     They are the leading singular vectors of XᵀY, for embeddings X and one-hot labels Y. With as

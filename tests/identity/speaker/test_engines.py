@@ -13,7 +13,7 @@ from softer.identity.digits.script import DIGITS, SCRIPT
 from softer.identity.screening import screen
 from softer.identity.speaker import engines
 from softer.identity.speaker.engines import load_engine
-from softer.identity.speaker.pieces import warped
+from softer.identity.speaker.segments import warped
 from softer.identity.speaker.template import VoiceProbe, VoiceTemplate
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
@@ -82,7 +82,7 @@ def test_the_network_matches_the_original_weights_at_every_length(neural, shared
 
 
 @pytest.mark.parametrize("output", [np.ones(192), np.zeros(192), np.full(192, np.nan), np.ones(7)])
-def test_a_model_that_hears_everyone_alike_fails_the_self_test(output, tmp_path, monkeypatch):
+def test_a_model_that_scores_everyone_alike_fails_the_self_test(output, tmp_path, monkeypatch):
     monkeypatch.setattr(engines, "CamPlusPlus", lambda path: lambda samples: output)
     with pytest.raises(Fault, match="self-test"):
         load_engine("neural", tmp_path / "model.onnx")
@@ -127,10 +127,10 @@ def test_single_digits_sorted_by_name_enroll_as_well_as_strings():
         assert (margin[0] >= 0) == (visitor == voice)
 
 
-def test_a_list_of_words_is_held_to_the_stricter_bar_even_without_labels():
+def test_a_list_of_words_is_held_to_the_stricter_threshold_even_without_labels():
     words = [clips.clip(clips.PEOPLE[0], digit) for digit in DIGITS]
     take = speech(clips.joined(words, np.random.default_rng(0), pause_s=(0.5, 0.6)))
-    assert built_in().enroll([take]).scripted
+    assert built_in().enroll([take]).text_dependent
 
 
 def test_a_larger_roster_needs_a_better_match():
@@ -150,18 +150,18 @@ def test_talking_for_longer_earns_a_stranger_nothing():
     assert built_in().margins(built_in().probe(minute), roster, 1) < 0
 
 
-def test_studio_speech_is_held_to_a_higher_bar_than_speech_at_a_door(shared):
+def test_studio_speech_is_held_to_a_higher_threshold_than_speech_at_a_door(shared):
     *takes, own = sentences(shared, "1272")
     roster, clean = [built_in().enroll(takes)], built_in().probe(own)
     noisy = built_in().probe(at_the_door(own.samples[0]))
-    as_if_noisy = replace(clean, contrast_db=noisy.contrast_db)
+    as_if_noisy = replace(clean, dynamic_range_db=noisy.dynamic_range_db)
     assert built_in().margins(as_if_noisy, roster, 1) - built_in().margins(clean, roster, 1) > 1
 
 
-@pytest.mark.parametrize("scripted", [False, True])
-def test_noiseless_speech_raises_either_bar_of_the_built_in_engine(scripted):
-    people = [replace(enrolled("john"), scripted=scripted)]
-    at_a_door, in_a_studio = (built_in().thresholds.bars(people, 1, db)[0] for db in (23, 38))
+@pytest.mark.parametrize("text_dependent", [False, True])
+def test_noiseless_speech_raises_either_threshold_of_the_built_in_engine(text_dependent):
+    people = [replace(enrolled("john"), text_dependent=text_dependent)]
+    at_a_door, in_a_studio = (built_in().thresholds.for_people(people, 1, db)[0] for db in (23, 38))
     assert in_a_studio - at_a_door == pytest.approx(2.6)
 
 
@@ -178,7 +178,7 @@ def test_telephone_band_speech_does_not_make_strangers_alike(shared):
 
 
 def test_an_embedding_that_is_not_a_number_passes_as_nobody():
-    probe = VoiceProbe(np.full_like(built_in().space.origin, np.nan), 3.0)
+    probe = VoiceProbe(np.full_like(built_in().backend.origin, np.nan), 3.0)
     assert not (built_in().margins(probe, [enrolled("john")], 1) >= 0).any()
 
 
@@ -186,9 +186,9 @@ def test_takes_added_to_a_stored_template_count_as_if_given_at_once():
     takes = script("john")
     stored = serialization.unpack(VoiceTemplate, serialization.pack(built_in().enroll(takes[:5])))
     grown, whole = built_in().enroll(takes[5:], stored), enrolled("john")
-    assert grown.chunks == whole.chunks
+    assert grown.segments == whole.segments
     assert grown.consistency == pytest.approx(whole.consistency, abs=1e-4)
-    assert (grown.centers * whole.centers).sum(axis=1).min() > 0.9
+    assert (grown.centroids * whole.centroids).sum(axis=1).min() > 0.9
 
 
 def test_takes_of_another_voice_cannot_be_added():

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from softer.errors import Fault
-from softer.identity.speaker import model_file as model
+from softer.identity.speaker import model_file
 from softer.identity.speaker.model_file import Download, cached_model_path, fetch_model, find_model
 
 WEIGHTS = bytes(range(256)) * 1000
@@ -74,7 +74,7 @@ def test_a_bad_download_names_the_cause_and_leaves_nothing(hub, path, cause):
 
 
 def test_a_server_that_says_nothing_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(model, "SILENCE_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(model_file, "SILENCE_TIMEOUT_S", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(Fault, match="timed out"):
         fetch_model(download=offered(mute.getsockname()[1]))
 

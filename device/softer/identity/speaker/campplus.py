@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from softer.audio.sound import Samples
+from softer.audio.sound import Floats, Samples
 from softer.errors import Fault
-from softer.identity.speaker.filter_banks import filter_banks
-from softer.identity.speaker.template import Vectors
+from softer.identity.speaker.features import filter_banks
 
 
 class CamPlusPlus:
@@ -27,16 +26,16 @@ class CamPlusPlus:
         except Exception as error:  # onnxruntime's errors share no narrower root
             raise self._fault(error) from error
 
-    def __call__(self, samples: Samples) -> Vectors:
+    def __call__(self, samples: Samples) -> Floats:
         """The unit embedding of mono 16 kHz speech."""
         return self.embed_banks(filter_banks(samples))
 
-    def embed_banks(self, banks: Vectors) -> Vectors:
+    def embed_banks(self, banks: Floats) -> Floats:
         try:
             (embeddings,) = self._session.run(None, {"x": (banks - banks.mean(axis=0))[None]})
         except Exception as error:
             raise self._fault(error) from error
-        embedding: Vectors = embeddings[0] / np.linalg.norm(embeddings[0])
+        embedding: Floats = embeddings[0] / np.linalg.norm(embeddings[0])
         return embedding
 
     def _fault(self, error: Exception) -> Fault:

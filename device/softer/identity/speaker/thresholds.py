@@ -1,4 +1,4 @@
-"""From cosines to margins. docs/voice.md says how each number was chosen."""
+"""From cosines to margins. The thresholds aim at 0.1 % false accepts at the simulated door."""
 
 import math
 from collections.abc import Sequence
@@ -6,122 +6,129 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softer.identity.speaker.template import (
-    UNWARPED,
-    WARPS_SEMITONES,
-    Crowd,
-    Vectors,
-    VoiceTemplate,
-)
+from softer.audio.sound import Floats
+from softer.identity.speaker.backend import CohortStats
+from softer.identity.speaker.template import UNWARPED, WARPS_SEMITONES, VoiceTemplate
 
-# The bars were set on answers up to this long. Longer speech gives a cleaner embedding, and so a
-# higher cosine with strangers too: by a factor that `noise_s` describes, which is taken back out.
+# The thresholds were set on answers up to this long. Longer speech gives a cleaner embedding, and
+# so a higher cosine with impostors too. `length_discount` takes that back out.
 ANSWER_S = 4.0
-CONTRASTS_DB = (26.0, 30.0)  # speech at a door is nearly all under these, studio speech mostly over
-WORD_CONTRASTS_DB = (29.0, 33.0)  # the same for single words, which swing further
-FEWEST_CHUNKS = 6  # fewer say too little of a person's consistency to lower their bar by it
+CLEAN_RANGE_DB = (26.0, 30.0)  # dynamic range: a door is under these, a studio mostly over
+CLEAN_WORD_RANGE_DB = (29.0, 33.0)  # the same for single words, whose range is wider
+FEWEST_SEGMENTS = 6  # fewer say too little of a person's consistency to lower their threshold
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """An engine's settings. Bars and steps are in the units of its score."""
+    """An engine's settings. Thresholds and offsets are in the units of its score."""
 
-    nearest_strangers: int  # how much of the cohort a voice is measured against
-    attempt_weight: float  # of the attempt's own crowd in the score; the rest is the person's
-    crowd_share: float  # how much of a crowd's mean cosine is subtracted
-    by_spread: bool  # whether to divide by the crowd's spread too, as s-norm does
-    semitone_price: float  # of matching a warped center
-    noise_s: float  # speech this long gives an embedding that is half noise
-    warped_chunks: int  # how many chunks of an enrollment are warped
-    free_bar: float  # after enrollment on sentences
-    quiet_step: float  # added to any bar for speech with no noise, in which all voices score higher
-    # After enrollment on single words, the bar rises between these points with consistency.
-    scripted_consistencies: tuple[float, float]
-    scripted_bars: tuple[float, float]
-    roster_step: float  # added each time the roster grows e-fold
+    top_k: int  # how many of the most similar cohort voices normalize a score
+    probe_weight: float  # of the probe's cohort statistics; the rest is the template's
+    cohort_weight: float  # how much of the cohort's mean cosine is subtracted
+    divide_by_std: bool  # as s-norm does; it made the neural scale depend on the corpus
+    warp_penalty: float  # per semitone, for matching a warped centroid
+    embedding_noise_s: float  # speech this long gives an embedding that is half noise; not fitted
+    warped_segments: int  # how many segments of an enrollment are warped; fewer save time
+    text_independent: float  # after enrollment on sentences
+    clean_speech_offset: float  # added for speech with no noise, in which all voices score higher
+    # After enrollment on single words, impostors say the same words, so the threshold is higher.
+    # It rises between these points with consistency.
+    text_dependent_consistencies: tuple[float, float]
+    text_dependent: tuple[float, float]
+    roster_offset: float  # added each time the roster grows e-fold
     same_person: float  # the least score of added takes against the earlier ones
-    typical_likeness: float  # these four: see two_voices.py
-    least_kinship: float
-    odd_piece_allowance: float
+    prior_similarity: float  # these four: see `segments.second_speaker`
+    least_between_within: float
+    small_cluster_allowance: float
     word_allowance: float
 
-    def scores(self, cosines: Vectors, attempt: Crowd, people: Sequence[VoiceTemplate]) -> Vectors:
+    def scores(
+        self, cosines: Floats, probe: CohortStats, people: Sequence[VoiceTemplate]
+    ) -> Floats:
         """For `(people, warps)` cosines: each person's score at their best warp."""
-        means, spreads = np.array([(each.crowd.mean, each.crowd.spread) for each in people]).T
-        as_attempt = cosines - self.crowd_share * attempt.mean
-        as_person = cosines - self.crowd_share * means[:, None]
-        if self.by_spread:
-            as_attempt, as_person = as_attempt / attempt.spread, as_person / spreads[:, None]
-        scores = self.attempt_weight * as_attempt + (1 - self.attempt_weight) * as_person
-        best: Vectors = (scores - self.semitone_price * np.abs(WARPS_SEMITONES)).max(axis=1)
+        means, stds = np.array([(each.cohort.mean, each.cohort.std) for each in people]).T
+        t_norm = cosines - self.cohort_weight * probe.mean
+        z_norm = cosines - self.cohort_weight * means[:, None]
+        if self.divide_by_std:
+            t_norm, z_norm = t_norm / probe.std, z_norm / stds[:, None]
+        scores = self.probe_weight * t_norm + (1 - self.probe_weight) * z_norm
+        best: Floats = (scores - self.warp_penalty * np.abs(WARPS_SEMITONES)).max(axis=1)
         return best
 
-    def bars(
-        self, people: Sequence[VoiceTemplate], roster_size: int, contrast_db: float = 0.0
-    ) -> Vectors:
+    def for_people(
+        self, people: Sequence[VoiceTemplate], roster_size: int, dynamic_range_db: float = 0.0
+    ) -> Floats:
         """The least score that passes as each person."""
-        consistencies = [p.consistency if p.chunks >= FEWEST_CHUNKS else 1.0 for p in people]
-        scripted = np.interp(consistencies, self.scripted_consistencies, self.scripted_bars)
-        scripted += np.interp(contrast_db, WORD_CONTRASTS_DB, (0, self.quiet_step))
-        free = self.free_bar + np.interp(contrast_db, CONTRASTS_DB, (0, self.quiet_step))
-        bars: Vectors = np.where([each.scripted for each in people], scripted, free)
-        return bars + self.roster_step * math.log(roster_size)
+        consistencies = [p.consistency if p.segments >= FEWEST_SEGMENTS else 1.0 for p in people]
+        dependent = np.interp(consistencies, self.text_dependent_consistencies, self.text_dependent)
+        dependent += np.interp(dynamic_range_db, CLEAN_WORD_RANGE_DB, (0, self.clean_speech_offset))
+        independent = self.text_independent + np.interp(
+            dynamic_range_db, CLEAN_RANGE_DB, (0, self.clean_speech_offset)
+        )
+        thresholds: Floats = np.where(
+            [each.text_dependent for each in people], dependent, independent
+        )
+        return thresholds + self.roster_offset * math.log(roster_size)
 
-    def likeness(self, speaker: VoiceTemplate, person: VoiceTemplate) -> float:
+    def similarity(self, speaker: VoiceTemplate, person: VoiceTemplate) -> float:
         """The score of the mean of all that `speaker` said, against `person`."""
-        cosines = person.centers @ speaker.centers[UNWARPED]
-        return float(self.scores(cosines[None], speaker.crowd, [person])[0])
+        cosines = person.centroids @ speaker.centroids[UNWARPED]
+        return float(self.scores(cosines[None], speaker.cohort, [person])[0])
 
     def too_alike(self, voice: VoiceTemplate, others: Sequence[VoiceTemplate]) -> list[bool]:
         """For each of the `others`: whether one of the two would pass as the other now and then."""
-        bars = np.minimum(self.bars(others, roster_size=1), self.bars([voice], roster_size=1))
+        thresholds = np.minimum(
+            self.for_people(others, roster_size=1), self.for_people([voice], roster_size=1)
+        )
         return [
-            bool(max(self.likeness(voice, other), self.likeness(other, voice)) >= bar)
-            for other, bar in zip(others, bars, strict=True)
+            bool(max(self.similarity(voice, other), self.similarity(other, voice)) >= threshold)
+            for other, threshold in zip(others, thresholds, strict=True)
         ]
 
     def length_discount(self, speech_s: float) -> float:
         longer_s = max(speech_s, ANSWER_S)
-        return math.sqrt((1 + self.noise_s / longer_s) / (1 + self.noise_s / ANSWER_S))
+        return math.sqrt(
+            (1 + self.embedding_noise_s / longer_s) / (1 + self.embedding_noise_s / ANSWER_S)
+        )
 
 
 THRESHOLDS = {
     "neural": Thresholds(
-        nearest_strangers=20,
-        attempt_weight=0.2,
-        crowd_share=0.5,
-        by_spread=False,
-        semitone_price=0.0,
-        noise_s=1.0,
-        warped_chunks=4,
-        free_bar=0.515,
-        quiet_step=0.0,
-        scripted_consistencies=(0.80, 0.87),
-        scripted_bars=(0.55, 0.61),
-        roster_step=0.02,
+        top_k=20,
+        probe_weight=0.2,
+        cohort_weight=0.5,
+        divide_by_std=False,
+        warp_penalty=0.0,
+        embedding_noise_s=1.0,
+        warped_segments=4,
+        text_independent=0.515,
+        clean_speech_offset=0.0,
+        text_dependent_consistencies=(0.80, 0.87),
+        text_dependent=(0.55, 0.61),
+        roster_offset=0.02,
         same_person=0.4,
-        typical_likeness=0.6,
-        least_kinship=0.62,
-        odd_piece_allowance=0.2,
+        prior_similarity=0.6,
+        least_between_within=0.62,
+        small_cluster_allowance=0.2,
         word_allowance=0.14,
     ),
     "supervector": Thresholds(
-        nearest_strangers=200,
-        attempt_weight=0.5,
-        crowd_share=1.0,
-        by_spread=True,
-        semitone_price=0.3,
-        noise_s=4.0,
-        warped_chunks=10,
-        free_bar=6.6,
-        quiet_step=2.6,
-        scripted_consistencies=(0.63, 0.69),
-        scripted_bars=(10.0, 13.8),
-        roster_step=0.6,
+        top_k=200,
+        probe_weight=0.5,
+        cohort_weight=1.0,
+        divide_by_std=True,
+        warp_penalty=0.3,
+        embedding_noise_s=4.0,
+        warped_segments=10,
+        text_independent=6.6,
+        clean_speech_offset=2.6,
+        text_dependent_consistencies=(0.63, 0.69),
+        text_dependent=(10.0, 13.8),
+        roster_offset=0.6,
         same_person=4.0,
-        typical_likeness=0.3,
-        least_kinship=0.65,
-        odd_piece_allowance=0.72,
+        prior_similarity=0.3,
+        least_between_within=0.65,
+        small_cluster_allowance=0.72,
         word_allowance=0.3,
     ),
 }
