@@ -25,8 +25,8 @@ from softer.identity.field.spectral_gate import gate
 from softer.identity.screening import screen
 from softer_tools.calibration.takes import delay_frames
 from softer_tools.simulation.bench import Bench
+from softer_tools.simulation.calibration import SimulatedOperator, calibrate
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import SimulatedInstaller, calibrate
 from softer_tools.simulation.scene import EMPTY, Pose, draw_pose, loudspeaker, talker
 from softer_tools.simulation.site import Site
 
@@ -112,13 +112,13 @@ def field_gaps(bench, voices, heard_m, wanted_m, banks, rng, scatter=False):
 def bank_of_31(bench):
     """The paper's bank: every centimeter, aimed by the same hand."""
     door, played, responses = SimulatedDoor(bench.site), sweep.stimulus(), []
-    installer = SimulatedInstaller(door)
+    operator = SimulatedOperator(door)
     for distance_m in EVERY_CM:
-        installer.place(distance_m)
+        operator.place(distance_m)
         # The paper's positions are by the ruler, so only the aim is left to chance.
         sideways_m, up_m = door.scene.source.center_m[1:]
         door.scene = loudspeaker(Pose(distance_m, sideways_m, up_m, door.scene.source.heading_deg))
-        installer.play(played)
+        operator.play(played)
         responses.append(sweep.measure_response(door.read(5 * DOOR_RATE_HZ), played).response)
     return Bank(bench.site.rig, bench.bank.empty_scene, EVERY_CM, np.array(responses), True)
 

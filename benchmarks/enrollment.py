@@ -24,7 +24,7 @@ from softer.identity.enrollment_checks import (
 )
 from softer.identity.field import check as field
 from softer.identity.screening import NoSpeech, screen
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.banks import starter_bank
 from softer_tools.evaluation.corpus import read_corpus, read_voice, recordings
 from softer_tools.evaluation.field import ROOMS
 from softer_tools.simulation.bench import Bench

@@ -19,11 +19,11 @@ from softer.audio.sound import DOOR_RATE_HZ
 from softer.errors import BadAudio
 from softer.identity.field.spectral_gate import FREQUENCIES_HZ
 from softer_tools.calibration.session import POSITIONS_M
-from softer_tools.calibration.takes import judge_sweep
+from softer_tools.calibration.takes import check_sweep
 from softer_tools.evaluation.corpus import recordings
 from softer_tools.evaluation.field import ROOMS
+from softer_tools.simulation.calibration import SimulatedOperator
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import SimulatedInstaller
 from softer_tools.simulation.site import Site
 from tests.support.dropouts import DROPOUTS
 
@@ -34,7 +34,7 @@ PLAYED = stimulus()
 
 def verdict(rig, recording, distance_m):
     try:
-        judge_sweep(rig, recording, PLAYED, distance_m)
+        check_sweep(rig, recording, PLAYED, distance_m)
     except BadAudio as error:
         return " ".join(str(error).split()[:5]).split(":")[0]
     return "accepted"
@@ -56,9 +56,9 @@ def main(noises: Path, takes: int = 12, seed: int = 0) -> None:
             rig, distance_m = rng.choice(list(RIGS.values())), rng.choice(POSITIONS_M)
             site = Site(rig, rng.choice(ROOMS), noise, rng.uniform(*NOISE_DBA))
             door = SimulatedDoor(site, int(rng.integers(2**24)))
-            installer = SimulatedInstaller(door, int(rng.integers(2**24)))
-            installer.place(distance_m)
-            installer.play(np.pad(PLAYED, (DOOR_RATE_HZ // 2, 0)))
+            operator = SimulatedOperator(door, int(rng.integers(2**24)))
+            operator.place(distance_m)
+            operator.play(np.pad(PLAYED, (DOOR_RATE_HZ // 2, 0)))
             whole = door.read(6 * DOOR_RATE_HZ)
             verdicts["whole"][found := verdict(rig, whole, distance_m)] += 1
             if found != "accepted":

@@ -12,7 +12,7 @@ from softer.acoustics.reconstruction import channel_ratio, reconstruct
 from softer.acoustics.rig import RIGS
 from softer.audio.sound import Sound
 from softer.errors import BadInput
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.banks import starter_bank
 from softer_tools.calibration.takes import delay_frames
 from tests.support.planted import RATE_HZ, pinged, point_bank, point_paths, through
 

@@ -260,7 +260,7 @@ def test_the_laptops_side_imports_nothing_that_windows_or_macos_lacks():
         "del socket.AF_UNIX\n"
         "sys.modules.update(dict.fromkeys(['alsaaudio', 'fcntl', 'gpiod', 'grp', 'pwd', 'RPi']))\n"
         "import softer.admin.operations, softer_tools.cli.main, softer_tools.client.state_folder\n"
-        "import softer_tools.backup.plan, softer_tools.calibration.installing\n"
+        "import softer_tools.backup.plan, softer_tools.calibration.at_door\n"
         "import softer_tools.enrollment.files, softer_tools.enrollment.guide"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -15,7 +15,7 @@ import pytest
 from softer.acoustics.rig import DEFAULT_RIG
 from softer.admin.requests import Unlock
 from softer.errors import Fault
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.banks import starter_bank
 from tests.support.mosquitto import wait_until
 from tests.support.softerd import BIN, Softerd
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from softer.app.config import load, load_outputs, load_way_out
+from softer.app.config import load, load_exit_only, load_outputs
 from softer.errors import BadInput
 from softer.hardware.pins import Pin, Wiring
 from softer_tools.installation.source import bundled
@@ -120,6 +120,6 @@ def test_a_refused_pin_is_still_relocked_and_no_input_is_read_meanwhile(read):
     assert read("[gpio]\nstrike = 14\nexit = 15", with_=load_outputs).wiring == Wiring(Pin(14))
 
 
-def test_the_way_out_holds_a_refused_strike_but_never_trusts_a_refused_exit_button(read):
-    assert read("[gpio]\nstrike = 14\nexit = 13", with_=load_way_out).strike == 14
-    assert read("[gpio]\nstrike = 12\nexit = 14", with_=load_way_out) is None
+def test_exit_only_mode_holds_a_refused_strike_but_never_trusts_a_refused_exit_button(read):
+    assert read("[gpio]\nstrike = 14\nexit = 13", with_=load_exit_only).strike == 14
+    assert read("[gpio]\nstrike = 12\nexit = 14", with_=load_exit_only) is None

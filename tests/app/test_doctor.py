@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from softer.app.doctor import checks, live_checks
-from softer.app.doctor.findings import Doubt, Finding
+from softer.app.doctor.findings import CheckWarning, Finding
 from softer.errors import Fault
 from softer.hardware.settings import GpioSettings
 from softer_tools.cli.doctor import _next_command
@@ -67,7 +67,8 @@ def test_boot_settings_that_do_not_hold_this_strike_locked_fail(tmp_path, boot):
 
 
 @pytest.mark.parametrize(
-    ("peak", "error", "remedy"), [(1.0, Fault, "clips. Lower"), (0.002, Doubt, "faint. Raise")]
+    ("peak", "error", "remedy"),
+    [(1.0, Fault, "clips. Lower"), (0.002, CheckWarning, "faint. Raise")],
 )
 def test_a_clipped_or_faint_ping_gets_its_remedy(peak, error, remedy):
     recording, train = pinged(np.random.default_rng(0), 0.2)

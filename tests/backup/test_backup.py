@@ -9,7 +9,7 @@ from softer.door.access import Access
 from softer.errors import BadInput
 from softer.store.store import Store
 from softer_tools.backup import envelope
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.banks import starter_bank
 from softer_tools.client.state_folder import open_folder
 from softer_tools.simulation.bench import Bench
 from softer_tools.voices.clips import ANSWER_TAKES

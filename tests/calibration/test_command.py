@@ -1,4 +1,4 @@
-"""`softer calibrate` as an installer runs it. The simulator stands behind a fake sounddevice."""
+"""`softer calibrate` as an operator runs it. The simulator stands behind a fake sounddevice."""
 
 import re
 import shutil
@@ -19,7 +19,7 @@ from softer_tools.calibration.recordings import calibrate_from
 from softer_tools.calibration.report import report
 from softer_tools.client.connection import Unreachable
 from softer_tools.installation.source import bundled
-from softer_tools.simulation.installer import SimulatedInstaller
+from softer_tools.simulation.calibration import SimulatedOperator
 from tests.support.mosquitto import wait_until
 from tests.support.owner import running_door, softer, write
 from tests.support.planted import RATE_HZ, point_bank, point_paths, through
@@ -37,23 +37,23 @@ def installed(state):
 def door(tmp_path, monkeypatch):
     """A running door with an old bank, and a laptop whose output runs at 44.1 kHz."""
     with running_door(tmp_path / "state", bank=OLD) as door:
-        hands = SimulatedInstaller(door.audio)
+        operator = SimulatedOperator(door.audio)
         door.sweeps, door.cut_at = 0, None
 
         def play(samples, rate_hz, device):
             door.sweeps += 1
             if door.sweeps == door.cut_at:
                 raise Unreachable("lost the connection")
-            hands.play(Sound(samples[None], rate_hz).resampled(RATE_HZ).samples[0])
+            operator.play(Sound(samples[None], rate_hz).resampled(RATE_HZ).samples[0])
 
         def confirm(*_, **__):
-            hands.clear()
+            operator.clear()
 
         output = {"name": "a portable speaker", "default_samplerate": 44_100.0}
         card = SimpleNamespace(query_devices=lambda *_: output, play=play, PortAudioError=OSError)
         monkeypatch.setattr(laptop, "load_sounddevice", lambda: card)
         monkeypatch.setattr(laptop.typer, "confirm", confirm)
-        monkeypatch.setattr(laptop.PersonAtLaptop, "place", lambda _, x: hands.place(x))
+        monkeypatch.setattr(laptop.LaptopOperator, "place", lambda _, x: operator.place(x))
         monkeypatch.setenv("SOFTER_SOCKET", str(door.socket))
         yield door
 

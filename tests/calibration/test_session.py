@@ -11,8 +11,8 @@ from softer_tools.calibration.draft import CalibrationDraft
 from softer_tools.calibration.ports import CalibrationProgress
 from softer_tools.calibration.results import Calibration
 from softer_tools.calibration.session import calibrate
+from softer_tools.simulation.calibration import SimulatedOperator
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import SimulatedInstaller
 from softer_tools.simulation.scene import EMPTY, Pose, loudspeaker
 from softer_tools.simulation.site import Site
 from tests.support.dropouts import DROPOUTS
@@ -20,23 +20,23 @@ from tests.support.dropouts import DROPOUTS
 POSITIONS_M = (0.06, 0.16)
 
 
-class Visit(CalibrationProgress):
-    """A door, its installer and their screen. `mishap(visit, samples)` spoils one sweep."""
+class CalibrationSetup(CalibrationProgress):
+    """A door, its operator and a screen. `mishap(setup, samples)` spoils one sweep."""
 
     def __init__(self, site=None, mishaps=(), gains=((1,), (1,))):
         self.door = SimulatedDoor(site)
-        self.installer = SimulatedInstaller(self.door)
-        self.clear, self.place = self.installer.clear, self.installer.place
+        self.operator = SimulatedOperator(self.door)
+        self.clear, self.place = self.operator.clear, self.operator.place
         self.mishaps, self.gains = list(mishaps), np.float32(gains)
-        self.news, self.sweeps = [], 0
+        self.messages, self.sweeps = [], 0
 
-    def say(self, news):
-        self.news.append(news)
+    def say(self, message):
+        self.messages.append(message)
 
     def play(self, samples):
         self.sweeps += 1
         mishap = self.mishaps.pop(0) if self.mishaps else None
-        mishap(self, samples) if mishap else self.installer.play(samples)
+        mishap(self, samples) if mishap else self.operator.play(samples)
 
     def record(self, frames, play=None):
         return np.clip(self.gains * self.door.record(frames, play), -1, 1)
@@ -48,30 +48,30 @@ class Visit(CalibrationProgress):
 
 
 def at_level(level_db):
-    def play(visit, samples):
-        visit.door.say(Sound(samples[None], 48_000), level_db)
+    def play(setup, samples):
+        setup.door.say(Sound(samples[None], 48_000), level_db)
 
     return play
 
 
-def unplugged(visit, samples):
+def unplugged(setup, samples):
     pass
 
 
-def nudged(visit, samples):
-    visit.installer.play(samples)
-    visit.door.scene = loudspeaker(Pose(visit.door.scene.range_m + 0.008))
+def nudged(setup, samples):
+    setup.operator.play(samples)
+    setup.door.scene = loudspeaker(Pose(setup.door.scene.range_m + 0.008))
 
 
-def interrupted_briefly(visit, samples):
-    visit.installer.play(DROPOUTS["stalled"](samples, 2.5, 0.004))
+def interrupted_briefly(setup, samples):
+    setup.operator.play(DROPOUTS["stalled"](samples, 2.5, 0.004))
 
 
-def too_fast(visit, samples):
-    visit.installer.play(Sound(samples[None], 48_000).resampled(44_100).samples[0])
+def too_fast(setup, samples):
+    setup.operator.play(Sound(samples[None], 48_000).resampled(44_100).samples[0])
 
 
-def cut_off(visit, samples):
+def cut_off(setup, samples):
     raise ConnectionError
 
 
@@ -87,83 +87,87 @@ def cut_off(visit, samples):
     ],
 )
 def test_a_bad_take_is_rejected_with_its_remedy_and_taken_again(mishap, remedy):
-    visit = Visit(mishaps=[mishap])
-    calibration = visit.run()
-    (rejection,) = (news for news in visit.news if "rejected" in news)
+    setup = CalibrationSetup(mishaps=[mishap])
+    calibration = setup.run()
+    (rejection,) = (message for message in setup.messages if "rejected" in message)
     assert re.search(remedy, rejection)
-    assert visit.sweeps == 3
+    assert setup.sweeps == 3
     assert calibration.bank.distances_m == pytest.approx(POSITIONS_M, abs=0.01)
 
 
 def test_takes_that_keep_failing_end_the_run():
     with pytest.raises(BadAudio, match=r"5 takes at 6 cm were rejected.*not heard"):
-        Visit(mishaps=[unplugged] * 5).run()
+        CalibrationSetup(mishaps=[unplugged] * 5).run()
 
 
 def test_a_loudspeaker_that_never_comes_ends_the_run(monkeypatch):
     monkeypatch.setattr("softer_tools.calibration.session._MOST_READINGS", 10)
-    visit = Visit()
-    visit.place = lambda _: setattr(visit.door, "scene", EMPTY)
+    setup = CalibrationSetup()
+    setup.place = lambda _: setattr(setup.door, "scene", EMPTY)
     with pytest.raises(BadAudio, match="never came to rest at 6 cm"):
-        visit.run()
+        setup.run()
 
 
 @pytest.mark.parametrize(
-    ("visit", "rig", "remedy"),
+    ("setup", "rig", "remedy"),
     [
-        (lambda: Visit(gains=[[9], [9]]), DEFAULT_RIG, "ping clips; lower"),
-        (lambda: Visit(Site(noise_dba=88)), DEFAULT_RIG, "over the noise.*raise speaker_gain_db"),
-        (Visit, RIGS["pair-150"], "rig is the right one"),
-        (Visit, RIGS["hat-flat"], "rig is the right one"),
+        (lambda: CalibrationSetup(gains=[[9], [9]]), DEFAULT_RIG, "ping clips; lower"),
+        (
+            lambda: CalibrationSetup(Site(noise_dba=88)),
+            DEFAULT_RIG,
+            "over the noise.*raise speaker_gain_db",
+        ),
+        (CalibrationSetup, RIGS["pair-150"], "rig is the right one"),
+        (CalibrationSetup, RIGS["hat-flat"], "rig is the right one"),
     ],
 )
-def test_a_door_that_is_set_up_wrongly_is_refused_before_any_sweep(visit, rig, remedy):
-    visit = visit()
+def test_a_door_that_is_set_up_wrongly_is_refused_before_any_sweep(setup, rig, remedy):
+    setup = setup()
     with pytest.raises(BadAudio, match=remedy):
-        visit.run(rig)
-    assert visit.sweeps == 0
+        setup.run(rig)
+    assert setup.sweeps == 0
 
 
 @pytest.fixture
 def interrupted(tmp_path):
     with pytest.raises(ConnectionError):
-        Visit(mishaps=[None, cut_off]).run(draft=CalibrationDraft(tmp_path))
+        CalibrationSetup(mishaps=[None, cut_off]).run(draft=CalibrationDraft(tmp_path))
     return CalibrationDraft(tmp_path)
 
 
 def test_an_interrupted_run_carries_on_where_it_stopped(interrupted):
-    visit = Visit()
-    visit.door.temperature_c = 8
-    calibration = visit.run(draft=interrupted)
-    assert visit.sweeps == 1
+    setup = CalibrationSetup()
+    setup.door.temperature_c = 8
+    calibration = setup.run(draft=interrupted)
+    assert setup.sweeps == 1
     assert calibration.bank.distances_m == pytest.approx(POSITIONS_M, abs=0.01)
     assert all(take.trace for take in calibration.takes)
 
 
 def test_takes_from_before_a_microphone_changed_are_not_reused(interrupted):
-    visit = Visit(gains=[[1], [1.06]])
-    visit.run(draft=interrupted)
-    assert visit.sweeps == 2
+    setup = CalibrationSetup(gains=[[1], [1.06]])
+    setup.run(draft=interrupted)
+    assert setup.sweeps == 2
 
 
 def test_a_take_that_was_half_written_is_measured_again(interrupted, tmp_path):
     take = tmp_path / "position-1.npz"
     take.write_bytes(take.read_bytes()[:500])
-    visit = Visit()
-    visit.run(draft=interrupted)
-    assert visit.sweeps == 2
+    setup = CalibrationSetup()
+    setup.run(draft=interrupted)
+    assert setup.sweeps == 2
 
 
 def test_two_positions_that_land_on_one_spot_count_once():
-    good = Visit().run(positions_m=(0.06, 0.335))
+    good = CalibrationSetup().run(positions_m=(0.06, 0.335))
     again = replace(good.takes[0], distance_m=good.takes[0].distance_m + 0.001)
     merged = Calibration.of(DEFAULT_RIG, good.bank.empty_scene, [*good.takes, again], None, True)
     assert merged.bank.distances_m.tolist() == good.bank.distances_m.tolist()
 
 
 def test_a_take_that_its_neighbors_contradict_makes_the_bank_unfit():
-    good = Visit().run(positions_m=(0.06, 0.16, 0.335))
-    assert good.flaw is None
+    good = CalibrationSetup().run(positions_m=(0.06, 0.16, 0.335))
+    assert good.problem is None
     assert "cover 5 to 35 cm" in good.verdict
     shadowed = good.bank.responses.copy()
     shadowed[1, 1] /= 2

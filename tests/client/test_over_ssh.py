@@ -8,8 +8,8 @@ import pytest
 
 from softer.app.config import Config, VoiceSettings
 from softer_tools.simulation.running import RunningDoor
-from tests.support.owner import WOMAN, repeatable_challenges, running_door, snapshot, softer
-from tests.support.simulated import bench
+from tests.support.owner import WOMAN, running_door, snapshot, softer
+from tests.support.simulated import bench, seed_challenges
 from tests.support.sshd import ssh_doors
 
 
@@ -18,6 +18,7 @@ def test_the_whole_visit(tmp_path, monkeypatch, passphrase, model_path):
     config = Config(voice=VoiceSettings(model=model_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
+    seed_challenges(monkeypatch)
 
     def owner(*words, **options):
         return softer("--door", "door", *words, **options)
@@ -29,7 +30,6 @@ def test_the_whole_visit(tmp_path, monkeypatch, passphrase, model_path):
     with (
         tempfile.TemporaryDirectory() as short,
         ssh_doors(tmp_path / "ssh", {"door": Path(short, "control.sock")}) as path,
-        repeatable_challenges(),
     ):
         monkeypatch.setenv("PATH", path)
         with RunningDoor(Path(short), config, bench(), calibrated=False) as door:
@@ -38,7 +38,7 @@ def test_the_whole_visit(tmp_path, monkeypatch, passphrase, model_path):
             owner("simulate", "stand", WOMAN)
             owner("enroll", "--", name, typed="y\n")
             door.await_voice_entry()
-            assert door.frame.pulses == 0
+            assert door.pins.pulses == 0
             assert owner("simulate", "visit", WOMAN, "--json").json[0]["pulsed"]
             owner("backup", backup, *passphrase)
 

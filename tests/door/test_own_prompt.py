@@ -11,8 +11,8 @@ from softer.identity.screening import screen
 from softer.identity.speaker.engines import load_engine
 from softer_tools.simulation.scene import PHONE, Pose, loudspeaker
 from softer_tools.voices import clips
+from tests.support.digits_in_noise import said, speech_of
 from tests.support.simulated import bench
-from tests.support.spoken import said, speech_of
 
 
 def test_the_prompt_is_known_when_a_phone_plays_it_back():

@@ -11,7 +11,7 @@ from softer.door.prompts import ENGLISH, Cue, Prompts, tones
 from softer.errors import BadInput
 from softer.identity.digits import check
 from softer_tools.voices import clips
-from tests.support.spoken import silence, speech_of, template_of
+from tests.support.digits_in_noise import silence, speech_of, template_of
 
 WORD = clips.clip("john", "3")
 

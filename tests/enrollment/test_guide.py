@@ -2,7 +2,8 @@ import numpy as np
 
 from softer.identity.digits.script import SCRIPT
 from softer_tools.voices.clips import ENROLLMENT_TAKES
-from tests.support.owner import MAN, WOMAN, snapshot, softer, spoken
+from tests.support.enrolled import spoken
+from tests.support.owner import MAN, WOMAN, snapshot, softer
 
 
 def test_it_takes_under_two_minutes_with_a_retake_and_never_moves_the_strike(door):

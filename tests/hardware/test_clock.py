@@ -3,7 +3,7 @@ import time
 import pytest
 
 from softer.app.doctor import checks
-from softer.app.doctor.findings import Doubt
+from softer.app.doctor.findings import CheckWarning
 from softer.hardware import clock
 from softer.hardware.clock import SystemClock
 
@@ -42,7 +42,7 @@ def test_unsynchronized_only_a_real_time_clock_that_agrees_is_trusted(rtcs, read
 
 def test_a_second_real_time_clock_that_did_not_set_the_time_is_named(rtcs):
     rtcs(40, 1.81e9)
-    with pytest.raises(Doubt, match=r"rtc1 has kept a date.*softer-install"):
+    with pytest.raises(CheckWarning, match=r"rtc1 has kept a date.*softer-install"):
         checks._clock(SystemClock())
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from softer.app.doctor.card_checks import of_card
-from softer.app.doctor.findings import examine
+from softer.app.doctor.findings import run_checks
 from softer.errors import Fault
 from softer.hardware import alsa
 from softer.hardware.boards import BOARDS
@@ -65,7 +65,7 @@ def codec(card, tmp_path, monkeypatch):
 
 
 def mixer_finding(audio):
-    (finding,) = examine(check for check in of_card(audio) if check.name == "mixer")
+    (finding,) = run_checks(check for check in of_card(audio) if check.name == "mixer")
     return finding
 
 

@@ -116,7 +116,7 @@ def test_a_release_that_was_delayed_is_not_obeyed_late(header, monkeypatch):
 
 
 def test_the_exit_button_works_while_nobody_reads_the_reports(header):
-    command = strike(pulse_s=0.3)._command
+    command = strike(pulse_s=0.3)._argv
     environment = {**header.environment, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment

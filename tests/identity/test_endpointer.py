@@ -8,9 +8,9 @@ from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Sound
 from softer.identity.digits import check
 from softer.identity.digits.script import DIGITS
 from softer.identity.endpointer import FIRST_WORD_S, LONGEST_ANSWER_S, Endpointer, EndpointState
-from softer_tools.simulation.cough import cough
+from softer_tools.simulation.voice_changes import cough
 from softer_tools.voices import clips
-from tests.support.spoken import GAIN, in_noise, said, silence, template_of
+from tests.support.digits_in_noise import GAIN, in_noise, said, silence, template_of
 
 BLOCK = DOOR_RATE_HZ // 50
 

@@ -10,7 +10,7 @@ from softer.identity.digits.script import SCRIPT
 from softer.identity.speaker.engines import load_engine
 from softer.identity.take import Take
 from softer.identity.verifier import Verifier
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.banks import starter_bank
 from softer_tools.simulation.scene import Pose, talker
 from softer_tools.voices.clips import CONNECTED_ANSWERS, PEOPLE, clip
 from tests.support.enrolled import spoken

@@ -5,7 +5,7 @@ from softer.audio.files import read_sound
 from softer.audio.sound import SPEECH_RATE_HZ
 from softer.identity.vad import WINDOW, SpeechDetector, find_speech
 from softer_tools.voices import clips
-from tests.support.spoken import in_noise, said, silence
+from tests.support.digits_in_noise import in_noise, said, silence
 
 
 def test_speech_is_found_where_it_was_planted():

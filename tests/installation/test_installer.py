@@ -13,7 +13,7 @@ import pytest
 from softer.app import config
 from softer.app.doctor import checks
 from softer.errors import BadInput, Fault
-from softer.identity.speaker import model_file as model
+from softer.identity.speaker import model_file
 from softer.store import FORMAT_VERSION
 from softer_tools.installation import steps
 from softer_tools.installation.machine import Machine
@@ -25,7 +25,7 @@ OWN_OVERLAY = "boot/firmware/overlays/respeaker-2mic-v1_0.dtbo"
 PAM_LINE = "auth sufficient pam_exec.so quiet /opt/softer/current/bin/softer pam"
 
 
-class Rehearsal(Machine):
+class MachineWithoutCommands(Machine):
     """Carries out everything but the commands, of which pip alone takes a minute."""
 
     def run(self, *command, **_):
@@ -51,7 +51,7 @@ def root(tmp_path, monkeypatch):
 
 
 def install(root, board="respeaker-v1", terminal=False, agree=True, machine=None):
-    machine = machine or Rehearsal(root, dry_run=False)
+    machine = machine or MachineWithoutCommands(root, dry_run=False)
     steps.install(machine, find_source(), board, terminal, lambda _: agree)
 
 
@@ -97,7 +97,7 @@ def test_an_upgrade_switches_release_and_keeps_everything_else(root):
 
 
 def test_a_failed_upgrade_leaves_the_old_release_in_use(root):
-    class Offline(Rehearsal):
+    class Offline(MachineWithoutCommands):
         def run(self, *command, **_):
             if "pip" in command:
                 raise Fault("no network")
@@ -110,7 +110,7 @@ def test_a_failed_upgrade_leaves_the_old_release_in_use(root):
 
 def test_a_damaged_model_is_replaced_but_never_by_a_wrong_one(root, tmp_path):
     install(root)
-    installed = root / "opt/softer" / model.FILE_NAME
+    installed = root / "opt/softer" / model_file.FILE_NAME
     installed.write_bytes(b"weigh")
     install(root)
     assert installed.read_bytes() == b"weights"
@@ -270,7 +270,7 @@ def test_uninstall_keeps_people_and_settings_and_can_be_repeated(root):
     (root / "var/lib/softer").mkdir(parents=True)
     (root / "var/lib/softer/softer.db").write_text("people")
     for _ in range(2):
-        steps.uninstall(Rehearsal(root, dry_run=False), lambda _: True)
+        steps.uninstall(MachineWithoutCommands(root, dry_run=False), lambda _: True)
     left = {path.name for path in root.rglob("*") if path.is_symlink() or not path.is_dir()}
     kept = {"softer.db", "softer.toml", "mqtt-password", "config.txt.before-softer"}
     assert left == kept | {"config.txt", "wm8960-soundcard.dtbo", Path(OWN_OVERLAY).name}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from softer.errors import Fault
-from softer_tools.simulation import cast, running
+from softer_tools.simulation import running, synthetic_visitors
 from softer_tools.simulation.demo import play_script
 from softer_tools.simulation.live import try_own_voice
 from tests.support.simulated import bench, seed_challenges
@@ -55,7 +55,7 @@ class PortAudioError(Exception):
 
 
 def test_the_live_demo_enrolls_whoever_reads_its_lines(monkeypatch, model_path):
-    lines, reader = [], cast.answering("john", np.random.default_rng(0))
+    lines, reader = [], synthetic_visitors.answering("john", np.random.default_rng(0))
 
     def record(frames, rate_hz, *_, **__):
         digits = lines[-1].removeprefix("  Say now:").replace(" ", "")

@@ -64,15 +64,15 @@ def test_five_real_speakers_get_in_and_twenty_others_do_not(shared, model_path, 
             def ring(name, clip):
                 """The verdict that the broker carried, and the pulses on the pin."""
                 voice, earlier = read_sound(clips[name][clip]), len(verdicts())
-                pulses, prompts = running.frame.pulses, running.daemon.runner.prompts[0]
+                pulses, prompts = running.pins.pulses, running.daemon.runner.prompts[0]
                 running.door.skip(3600)  # past any lockout, so that every voice is judged
                 rng = np.random.default_rng([list(clips).index(name), clip])
                 with Visitor(running.door, prompts, lambda _: voice, rng):
-                    running.frame.press("call")
+                    running.pins.press("call")
                     (verdict,) = wait_until(lambda: verdicts()[earlier:], "a verdict")
                     running.await_voice_entry()
                 await_relock(running)
-                return verdict["person"], verdict["reason"], running.frame.pulses - pulses
+                return verdict["person"], verdict["reason"], running.pins.pulses - pulses
 
             def until(name, wanted):
                 """Ring with one clip after another, none of which enrollment used."""
@@ -83,6 +83,6 @@ def test_five_real_speakers_get_in_and_twenty_others_do_not(shared, model_path, 
             tries = len(verdicts())
             assert all(until(name, (None, "unknown_voice", 0)) for name in strangers)
             assert [event["person"] for event in verdicts() if event["person"]] == people
-            assert running.frame.pulses == PEOPLE
+            assert running.pins.pulses == PEOPLE
             refusals = len(verdicts()) - tries
     print(f"{PEOPLE} people admitted in {tries} attempts; {STRANGERS} others refused in {refusals}")

@@ -49,7 +49,7 @@ class FakeAlsa:
         self.opened.append((direction, request))
         if direction == self.PCM_PLAYBACK:
             self.in_air = np.zeros(0)
-        return _Stream(self, request)
+        return _FakePcm(self, request)
 
     def turn(self, periods=1, result=None):
         """Let periods pass. An exception or an error number as `result` is what `read` gives."""
@@ -58,7 +58,7 @@ class FakeAlsa:
         self.ticks.join()
 
 
-class _Stream:
+class _FakePcm:
     def __init__(self, card, request):
         self._card, self._request = card, request
         self._integer = np.dtype("<i2" if request["format"] == "S16_LE" else "<i4")

@@ -2,7 +2,6 @@
 
 import io
 import json
-import random
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 import soundfile
 
 from softer.app.config import Config, Folders, VoiceSettings
@@ -28,9 +28,10 @@ from softer_tools.simulation.clock import SimulatedClock
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import Pose, talker
 from softer_tools.simulation.visitor import Visitor
-from softer_tools.voices.clips import ANSWER_TAKES, ENROLLMENT_TAKES, clip, say
+from softer_tools.voices.clips import ANSWER_TAKES, ENROLLMENT_TAKES, clip
+from tests.support.enrolled import spoken
 from tests.support.mosquitto import wait_until
-from tests.support.simulated import bench
+from tests.support.simulated import bench, seed_challenges
 
 WOMAN, MAN, STRANGER = "ljspeech", "john", "cori"
 ODD_NAMES = (
@@ -79,10 +80,6 @@ def snapshot(state):
         return store.people(), store.templates(), store.bank()
 
 
-def spoken(voice, digits, rng, takes=ANSWER_TAKES):
-    return Sound(say(voice, digits, rng, takes)[None], SPEECH_RATE_HZ)
-
-
 @cache
 def heard(voice, digits, take=None):
     """What the default simulated door records from 20 cm: one `take` of a digit, or a string."""
@@ -112,7 +109,7 @@ def digit_files(folder, voice):
     ]
 
 
-class Strike:
+class PulseCounter:
     """A lock with no buttons, which counts its pulses."""
 
     def __init__(self):
@@ -133,21 +130,21 @@ class Strike:
 
 
 @dataclass
-class RunningDoor:
+class InProcessDoor:
     daemon: Daemon
     audio: SimulatedDoor
-    strike: Strike
+    strike: PulseCounter
     socket: Path
     state: Path
 
-    def visitor(self, voice, seed=0, takes=ANSWER_TAKES, reply=None, **manner):
+    def visitor(self, voice, seed=0, takes=ANSWER_TAKES, reply=None, **options):
         rng = np.random.default_rng(seed)
         reply = reply or (lambda digits: spoken(voice, digits, rng, takes))
-        return Visitor(self.audio, _prompts(), reply, rng, **manner)
+        return Visitor(self.audio, _prompts(), reply, rng, **options)
 
-    def enrolling(self, voice, **manner):
+    def enrolling(self, voice, **options):
         """Someone who follows a guided enrollment, standing anew for each take."""
-        return self.visitor(voice, takes=ENROLLMENT_TAKES, wanders=True, **manner)
+        return self.visitor(voice, takes=ENROLLMENT_TAKES, moves_between_answers=True, **options)
 
     def attempt(self, voice, seed=0, takes=ENROLLMENT_TAKES):
         """Press the button and answer. By default with familiar clips: this tests no accuracy."""
@@ -160,29 +157,26 @@ class RunningDoor:
         return next(filter(None, (self.attempt(voice, seed).person for seed in range(3))), None)
 
 
-def repeatable_challenges():
-    return mock.patch("secrets.choice", random.Random(0).choice)
-
-
 @contextmanager
 def running_door(state, site=None, bank=None, engine="supervector"):
     """The real daemon at a simulated door, with repeatable challenges."""
     if bank is not None:
         with Store(state, create=True) as store:
             store.install_bank(bank.to_bytes())
-    audio, strike = SimulatedDoor(site or bench().site), Strike()
+    audio, strike = SimulatedDoor(site or bench().site), PulseCounter()
     # A socket's path has room for about 100 bytes, which pytest's own folders can exceed.
     with (
         tempfile.TemporaryDirectory() as sockets,
-        repeatable_challenges(),
+        pytest.MonkeyPatch.context() as monkeypatch,
     ):
+        seed_challenges(monkeypatch)
         folders = Folders(state=state, sockets=Path(sockets))
         config = Config(folders=folders, voice=VoiceSettings(engine=engine))
         clock = SimulatedClock(audio)
         with Daemon(config, audio, strike, clock, accept_simulated_bank=True) as daemon:
             # Its first ping must not race the test for the simulator's random draws.
             wait_until(lambda: audio.elapsed_s or daemon.controller.status().faults)
-            yield RunningDoor(daemon, audio, strike, folders.control_socket, state)
+            yield InProcessDoor(daemon, audio, strike, folders.control_socket, state)
 
 
 _prompts = cache(Prompts.load)

@@ -4,7 +4,6 @@ import random
 from functools import cache
 
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
-from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS
 from softer_tools.simulation.bench import Bench
 from softer_tools.simulation.site import Site
 
@@ -16,9 +15,4 @@ def bench(rig_name=DEFAULT_RIG.name):
 
 def seed_challenges(monkeypatch):
     """Draw the same challenges in every run, where the door would use a secure source."""
-    rng = random.Random(0)
-
-    def draw():
-        return "".join(rng.choices(DIGITS, k=CHALLENGE_LENGTH))
-
-    monkeypatch.setattr("softer.door.attempt.draw_challenge", draw)
+    monkeypatch.setattr("secrets.choice", random.Random(0).choice)

@@ -137,7 +137,7 @@ def load_outputs(path: Path) -> GpioSettings | None:
     return gpio and gpio.model_copy(update={"call": None, "exit": None, "contact": None})
 
 
-def load_way_out(path: Path) -> GpioSettings | None:
+def load_exit_only(path: Path) -> GpioSettings | None:
     """The pins that let people out, if they can be trusted in a file that was refused.
 
     The mistake may be the board's name, so they have to be free on every board. A strike on a

@@ -9,7 +9,7 @@ from typing import Self
 from softer.admin.session import Operations, Parts, Running
 from softer.app.config import Config
 from softer.app.doctor import checks, live_checks
-from softer.app.doctor.findings import Check, Diagnose, Finding, examine
+from softer.app.doctor.findings import Check, Diagnose, Finding, run_checks
 from softer.door.controller import Controller
 from softer.door.ports import Audio, Clock, Lock
 from softer.door.prompts import Prompts
@@ -108,11 +108,11 @@ class Daemon:
         self._stack.callback(thread.join, _STOP_WITHIN_S)
 
     def diagnose(self) -> tuple[Finding, ...]:
-        return examine(
+        return run_checks(
             [
                 *self._hardware_checks,
                 *live_checks.of_door(self.store, self.runner, self._config),
-                *checks.of_surroundings(self._config, self._clock),
+                *checks.of_environment(self._config, self._clock),
                 live_checks.of_status(self.controller),
             ]
         )

@@ -9,7 +9,7 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from softer.app.config import Config, load, load_way_out
+from softer.app.config import Config, load, load_exit_only
 from softer.door.ports import Light
 from softer.door.strike import StrikeRules
 from softer.errors import BadInput, SofterError
@@ -18,7 +18,7 @@ from softer.hardware.settings import GpioSettings
 from softer.hardware.strike_process import StrikeProcess
 from softer.links import systemd
 
-_ROUND_S = 1.0
+_POLL_S = 1.0
 _AUDIO_HUNG_S = 20.0  # longer than ALSA itself waits for a dead card, and than setting the mixer
 # The audio thread needs the interpreter twice a period. At the usual 5 ms it would fall behind
 # a busy thread on a slow machine.
@@ -42,14 +42,14 @@ def run(config_path: Path) -> None:
         with strike_process(gpio, config.strike.rules) if gpio else nullcontext() as strike:
             _serve(config, strike, stop)
     except BadInput as refusal:
-        _only_let_people_out(config_path, refusal, stop)
+        _serve_exit_only(config_path, refusal, stop)
 
 
-def _only_let_people_out(config_path: Path, refusal: BadInput, stop: SimpleQueue[int]) -> None:
+def _serve_exit_only(config_path: Path, refusal: BadInput, stop: SimpleQueue[int]) -> None:
     """Keep the exit button working under refused settings, or else raise the refusal."""
     with ExitStack() as stack:
         try:
-            gpio = load_way_out(config_path)
+            gpio = load_exit_only(config_path)
             strike = stack.enter_context(strike_process(gpio)) if gpio else None
         except SofterError:
             strike = None
@@ -60,7 +60,7 @@ def _only_let_people_out(config_path: Path, refusal: BadInput, stop: SimpleQueue
         strike.show(Light.FAULT)
         systemd.notify(f"STATUS={fault}")
         systemd.notify("READY=1")
-        while not _told_to(stop):
+        while not _stop_requested(stop):
             strike.check()
             systemd.notify("WATCHDOG=1")
 
@@ -83,19 +83,19 @@ def _serve(config: Config, strike: StrikeProcess | None, stop: SimpleQueue[int])
             systemd.notify("READY=1")
             # Nothing in this loop touches the disk or the network. Were either hung, a restart
             # would mend nothing and could lose the exit button.
-            while not _told_to(stop):
+            while not _stop_requested(stop):
                 if strike:
                     strike.check()
-                if time.monotonic() - audio.turned_at < _AUDIO_HUNG_S:
+                if time.monotonic() - audio.last_loop_at < _AUDIO_HUNG_S:
                     systemd.notify("WATCHDOG=1")
                 faults = daemon.controller.status().faults
                 systemd.notify(f"STATUS={'; '.join(faults) or 'Ready'}")
             systemd.notify("STOPPING=1")
 
 
-def _told_to(stop: SimpleQueue[int]) -> bool:
+def _stop_requested(stop: SimpleQueue[int]) -> bool:
     try:
-        stop.get(timeout=_ROUND_S)
+        stop.get(timeout=_POLL_S)
     except Empty:
         return False
     return True

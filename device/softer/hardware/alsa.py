@@ -33,12 +33,13 @@ class AlsaAudio:
     def __init__(self, card: Card) -> None:
         self.card = card
         self.meter = RateMeter()
-        self.turned_at = time.monotonic()  # for the watchdog: retries count, a hung call does not
+        # For the watchdog: retries count, a hung call does not.
+        self.last_loop_at = time.monotonic()
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="audio", daemon=True)
         # Apart, because amixer takes longer than playback is written ahead.
-        self._mixer_thread = threading.Thread(target=self._keep_mixer, name="mixer", daemon=True)
+        self._mixer_thread = threading.Thread(target=self._watch_mixer, name="mixer", daemon=True)
         self._mixer_fault: str | None = None
         self.mixer_change: tuple[float, str] | None = None  # the latest that was undone, and when
         self._unplayed = bytearray()
@@ -100,9 +101,9 @@ class AlsaAudio:
         if change := self.card.mixer.restore():
             self.mixer_change = time.monotonic(), change
             _log.warning("Another program changed the mixer, which is set again: %s", change)
-            self._lose(f"Audio was lost: another program changed the mixer ({change}).")
+            self._drop_recording(f"Audio was lost: another program changed the mixer ({change}).")
 
-    def _keep_mixer(self) -> None:
+    def _watch_mixer(self) -> None:
         while not self._stopping.wait(MIXER_EVERY_S):
             try:
                 self.restore_mixer()
@@ -114,7 +115,7 @@ class AlsaAudio:
     def check_stream(self) -> None:
         if self._broken:
             raise Fault(self._broken)
-        if time.monotonic() - self.turned_at > STALL_S:
+        if time.monotonic() - self.last_loop_at > STALL_S:
             raise Fault("The sound card has stalled: it is open but delivers no audio.")
 
     def _check_recording(self) -> None:
@@ -133,15 +134,15 @@ class AlsaAudio:
             except Overrun as error:
                 # Both streams start afresh, since an overrun can also swap left and right.
                 _log.warning("%s", error)
-                self._lose(str(error))
+                self._drop_recording(str(error))
             except Fault as error:
-                self._break(str(error))
+                self._fail_and_wait(str(error))
             except Exception as error:  # pyalsaaudio's, which cannot be named if it is missing
-                self._break(
+                self._fail_and_wait(
                     f"The sound card failed: {error}. Check that the board is seated, and that "
                     "config.txt loads its own overlay (`dmesg` shows a wrong clock)."
                 )
-            self.turned_at = time.monotonic()
+            self.last_loop_at = time.monotonic()
 
     def _stream(self) -> None:
         total_frames = silent_frames = offset_due = 0
@@ -154,30 +155,30 @@ class AlsaAudio:
                 raise Fault(
                     "The sound card is listed but delivers only zeros. Power the Pi off and on."
                 )
-            self.turned_at = time.monotonic()
-            self.meter.count(frames, self.turned_at)
+            self.last_loop_at = time.monotonic()
+            self.meter.count(frames, self.last_loop_at)
             settled = total_frames > _SETTLE_FRAMES + frames
             if settled and frames:
                 if total_frames >= offset_due:
-                    self._follow_offset(data, _OFFSET_SMOOTHING if offset_due else 1.0)
+                    self._track_offset(data, _OFFSET_SMOOTHING if offset_due else 1.0)
                     offset_due = total_frames + _OFFSET_EVERY_FRAMES
                 if not silent_frames:
                     self._broken = None
-                self._keep(data)
-            self._write(self.card.room_bytes() if settled else 0)
+                self._buffer_capture(data)
+            self._write(self.card.writable_bytes() if settled else 0)
 
-    def _follow_offset(self, data: bytes, weight: float) -> None:
+    def _track_offset(self, data: bytes, weight: float) -> None:
         mean = self.card.decode(data).mean(axis=1, keepdims=True)
         self._latest_offset = self._latest_offset + weight * (mean - self._latest_offset)
 
-    def _keep(self, data: bytes) -> None:
+    def _buffer_capture(self, data: bytes) -> None:
         with self._changed:
             if self._gap:
                 return
             self._unread += data
             limit = _MOST_UNREAD_FRAMES * self.card.frame_bytes + self._wanted_bytes
             if len(self._unread) > limit:
-                self._lose("Audio was lost: it was left unread for too long.")
+                self._drop_recording("Audio was lost: it was left unread for too long.")
             elif 0 < self._wanted_bytes <= len(self._unread):
                 self._changed.notify_all()
 
@@ -188,18 +189,20 @@ class AlsaAudio:
         unbroken = self.card.write(sound)
         # Running out of silence loses nothing.
         if not unbroken and sound:
-            self._lose("Audio was lost: the card underran because the machine was too busy.")
+            self._drop_recording(
+                "Audio was lost: the card underran because the machine was too busy."
+            )
 
-    def _lose(self, reason: str) -> None:
+    def _drop_recording(self, reason: str) -> None:
         with self._changed:
             self._gap = reason
             self._unread.clear()
             self._changed.notify_all()
 
-    def _break(self, reason: str) -> None:
+    def _fail_and_wait(self, reason: str) -> None:
         with self._changed:
             self._broken = reason
             self._unplayed.clear()
-            self._lose(reason)
-        self.turned_at = time.monotonic()
+            self._drop_recording(reason)
+        self.last_loop_at = time.monotonic()
         self._stopping.wait(RETRY_S)

@@ -14,7 +14,7 @@ from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import Fault
 from softer.hardware.boards import Board, SampleFormat
 from softer.hardware.libraries import pi_library
-from softer.hardware.mixer import RIVALS, Mixer
+from softer.hardware.mixer import COMPETING_PROGRAMS, Mixer
 from softer.hardware.settings import AudioSettings
 
 PERIOD_FRAMES = 1024  # 21 ms: shorter periods wake the idle daemon too often
@@ -24,15 +24,15 @@ PROC_ASOUND = Path("/proc/asound")
 
 
 @dataclass(frozen=True)
-class _Pace:
+class _Buffering:
     lead_periods: int  # how far silence is written ahead, and so how long a sound waits
     buffer_periods: int  # how far a sound may be written ahead
 
 
 # Each ping waits out the lead, so it starts short. The first underrun shows a machine that needs
-# the safe pace, whose lead is still under LONGEST_LATENCY_S.
-_QUICK = _Pace(3, 3)
-_SAFE = _Pace(7, _LONGEST_BUFFER_PERIODS)
+# the larger buffer, whose lead is still under LONGEST_LATENCY_S.
+_LOW_LATENCY = _Buffering(3, 3)
+_UNDERRUN_SAFE = _Buffering(7, _LONGEST_BUFFER_PERIODS)
 
 
 class Overrun(Fault):
@@ -54,7 +54,7 @@ class Card:
         self._full_scale = float(np.iinfo(self._integer).max) + 1
         self.frame_bytes = 2 * self._integer.itemsize
         self._period_bytes = PERIOD_FRAMES * self.frame_bytes
-        self._pace = _QUICK
+        self._buffering = _LOW_LATENCY
         self._ahead_bytes = 0  # written and not yet played, going by how much has been read
         self._playback: Any = None
         self._capture: Any = None
@@ -105,7 +105,7 @@ class Card:
         self._ahead_bytes -= len(data)
         return bytes(data)
 
-    def room_bytes(self) -> int:
+    def writable_bytes(self) -> int:
         """How much sound `write` can take without waiting.
 
         After an underrun there is none until capture has caught up, since each period still to be
@@ -114,15 +114,17 @@ class Card:
         if not self._playing:
             if self._capture.avail() >= PERIOD_FRAMES:
                 return 0
-            if self._pace is not _SAFE:
-                self._pace = _SAFE
+            if self._buffering is not _UNDERRUN_SAFE:
+                self._buffering = _UNDERRUN_SAFE
                 self._open_playback()
             self._start_playback()
-        return self._pace.buffer_periods * self._period_bytes - self._ahead_bytes
+        return self._buffering.buffer_periods * self._period_bytes - self._ahead_bytes
 
     def write(self, sound: bytes) -> bool:
-        """Play `sound`, then silence up to the lead. Return false if playback had run dry."""
-        data = sound.ljust(self._pace.lead_periods * self._period_bytes - self._ahead_bytes, b"\0")
+        """Play `sound`, then silence up to the lead. Return false if playback underran."""
+        data = sound.ljust(
+            self._buffering.lead_periods * self._period_bytes - self._ahead_bytes, b"\0"
+        )
         if data and self._playing:
             self._playing = self._playback.write(data) != -errno.EPIPE
             self._ahead_bytes += len(data)
@@ -147,7 +149,7 @@ class Card:
 
     def _open_playback(self) -> None:
         _close(self._playback)
-        self._playback = self._open(_alsa().PCM_PLAYBACK, self._pace.buffer_periods)
+        self._playback = self._open(_alsa().PCM_PLAYBACK, self._buffering.buffer_periods)
 
     def _open(self, direction: int, periods: int) -> Any:
         try:
@@ -164,7 +166,7 @@ class Card:
             if os.strerror(errno.EBUSY) not in str(error):  # it carries no error number
                 raise
             raise Fault(
-                f"{_holder(self.device())} has the sound card open. Look for {RIVALS}."
+                f"{_holder(self.device())} has the sound card open. Look for {COMPETING_PROGRAMS}."
             ) from error
         # pyalsaaudio settles silently for the nearest thing that the card can do.
         wanted = {

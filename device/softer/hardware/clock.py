@@ -1,4 +1,4 @@
-"""The machine's clocks, and whether its idea of the date can be believed."""
+"""The machine's clocks, and whether its date can be trusted."""
 
 import ctypes
 import sys
@@ -30,15 +30,15 @@ class SystemClock:
     def trusted(self) -> bool:
         # Once set, the clock stays good through a network outage, though the kernel's flag lapses.
         self._was_synchronized = self._was_synchronized or _synchronized()
-        return self._was_synchronized or self._backed()
+        return self._was_synchronized or self._rtc_agrees()
 
-    def _backed(self) -> bool:
-        """Whether a real-time clock vouches for the date. Having one is not enough: every Pi 5
+    def _rtc_agrees(self) -> bool:
+        """Whether a real-time clock confirms the date. Having one is not enough: every Pi 5
         does, with or without a battery."""
-        return any(abs(kept - time.time()) < _RTC_AGREES_S for kept in kept_times().values())
+        return any(abs(kept - time.time()) < _RTC_AGREES_S for kept in rtc_times().values())
 
 
-def kept_times() -> dict[str, int]:
+def rtc_times() -> dict[str, int]:
     """Each real-time clock that has kept a date. On a Pi 5, a fitted one is the second."""
     times = {}
     for rtc in sorted(RTC_FOLDER.glob("rtc*")):

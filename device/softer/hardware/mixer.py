@@ -9,7 +9,7 @@ from softer.hardware.boards import MixerSettings
 
 _CONTROL = re.compile(r"name='(?P<name>[^']*)'.*?^ +: values=(?P<value>\S*)", re.M | re.S)
 _TIMEOUT_S = 10
-RIVALS = (
+COMPETING_PROGRAMS = (
     "a sound server (PipeWire, PulseAudio), which `sudo softer-install` and a reboot keep off the "
     "card, or the vendor's seeed-voicecard service, which has to be disabled"
 )
@@ -19,23 +19,23 @@ class Mixer:
     """Any thread may use it."""
 
     def __init__(self) -> None:
-        self._guard = threading.Lock()
+        self._mutex = threading.Lock()
         self._device = ""
         self._settings: MixerSettings = {}
 
     def set(self, device: str, settings: MixerSettings) -> None:
         """Set every control, and raise `Fault` unless each reads back as set."""
-        with self._guard:
+        with self._mutex:
             self._device, self._settings = device, settings
             self._apply()
 
     def release(self) -> None:
-        with self._guard:
+        with self._mutex:
             self._settings = {}
 
     def restore(self) -> str | None:
         """Undo what another program has changed, and say what that was."""
-        with self._guard:
+        with self._mutex:
             if change := self._change():
                 self._apply()
             return change
@@ -45,7 +45,7 @@ class Mixer:
             lines = (f"cset \"name='{name}'\" {value}\n" for name, value in self._settings.items())
             _amixer(self._device, "--stdin", "".join(lines))
         if change := self._change():
-            raise Fault(f"The mixer does not stay as set: {change}. Look for {RIVALS}.")
+            raise Fault(f"The mixer does not stay as set: {change}. Look for {COMPETING_PROGRAMS}.")
 
     def _change(self) -> str | None:
         found = dict(_CONTROL.findall(_amixer(self._device, "contents"))) if self._settings else {}

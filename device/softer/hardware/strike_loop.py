@@ -1,9 +1,9 @@
 """The strike's own process. It imports little, and its loop never waits on the daemon.
 
-Orders arrive on standard input and reports leave on standard output, a line each:
+Commands arrive on standard input and reports leave on standard output, a line each:
 
     release NUMBER DEADLINE    answered by `done NUMBER`, unless the monotonic deadline has passed
-    check NUMBER DEADLINE      answered likewise, to show that the loop is turning
+    check NUMBER DEADLINE      answered likewise, to show that the loop is running
     relock
     show LIGHT
 
@@ -27,16 +27,16 @@ from softer.door.strike import Strike, StrikeRules
 from softer.errors import Fault
 from softer.hardware.pins import Pins
 
-# Polled, because RPi.GPIO's edge detection fails on current kernels. Two readings fit in a tap.
+# Polled, because RPi.GPIO's edge detection fails on current kernels. A press spans two readings.
 POLL_S = 0.025
 _MOST_UNSENT_REPORTS = 1000
 _STOP = "stop"
 
 
 def run(
-    strike: Strike, pins: Pins, orders: SimpleQueue[str], report: Callable[[str], None]
+    strike: Strike, pins: Pins, commands: SimpleQueue[str], report: Callable[[str], None]
 ) -> None:
-    """Turn until told to stop. However it ends, the strike is left locked."""
+    """Loop until told to stop. However it ends, the strike is left locked."""
     driven = (False, False)
     answer: str | None = "0"
     try:
@@ -45,26 +45,26 @@ def run(
             if (strike.released, strike.lit) != driven:
                 driven = (strike.released, strike.lit)
                 pins.drive(*driven)
-            for news in signals:
-                report(f"signal {news}")
+            for raised in signals:
+                report(f"signal {raised}")
             if answer is not None:
                 report(f"done {answer}")
             try:
-                order = orders.get(timeout=POLL_S)
+                command = commands.get(timeout=POLL_S)
             except Empty:
                 answer = None
                 continue
-            if order == _STOP:
+            if command == _STOP:
                 return
-            answer = _obey(strike, order)
+            answer = _execute(strike, command)
     finally:
         pins.drive(False, False)
 
 
-def _obey(strike: Strike, order: str) -> str | None:
-    """Carry out an order, and return the number to answer once the pins have followed."""
+def _execute(strike: Strike, command: str) -> str | None:
+    """Carry out a command, and return the number to answer once the pins have followed."""
     now = time.monotonic()
-    match order.split():
+    match command.split():
         case ["release", number, deadline] if now < float(deadline):
             strike.grant(now)
             return number
@@ -77,12 +77,12 @@ def _obey(strike: Strike, order: str) -> str | None:
     return None
 
 
-def _receive(orders: SimpleQueue[str]) -> None:
+def _receive(commands: SimpleQueue[str]) -> None:
     # Unbuffered: the interpreter aborts at exit if a thread still holds a buffered stream.
     with os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as lines:
         for line in lines:
-            orders.put(line.decode())
-    orders.put(_STOP)
+            commands.put(line.decode())
+    commands.put(_STOP)
 
 
 def _write(report: str) -> None:
@@ -96,20 +96,20 @@ def _send(reports: Queue[str]) -> None:
 
 
 def main(rules: str, back_end: str, argument: str) -> int:
-    orders: SimpleQueue[str] = SimpleQueue()
+    commands: SimpleQueue[str] = SimpleQueue()
     reports: Queue[str] = Queue(_MOST_UNSENT_REPORTS)
 
     def report(line: str) -> None:
-        with suppress(Full):  # a frozen daemon loses news, and the exit button works on
+        with suppress(Full):  # a frozen daemon loses reports, and the exit button works on
             reports.put_nowait(line)
 
-    signal.signal(signal.SIGTERM, lambda *_: orders.put(_STOP))
+    signal.signal(signal.SIGTERM, lambda *_: commands.put(_STOP))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the daemon, which ends this
-    threading.Thread(target=_receive, args=(orders,), daemon=True).start()
+    threading.Thread(target=_receive, args=(commands,), daemon=True).start()
     threading.Thread(target=_send, args=(reports,), daemon=True).start()
     try:
         strike = Strike(StrikeRules(**json.loads(rules)))
-        run(strike, pkgutil.resolve_name(back_end)(argument), orders, report)
+        run(strike, pkgutil.resolve_name(back_end)(argument), commands, report)
     except (Fault, OSError) as error:
         _write(f"fault {error}")
         return 1

@@ -31,7 +31,7 @@ class StrikeProcess:
     """
 
     def __init__(self, rules: StrikeRules, back_end: type[Pins], argument: str) -> None:
-        self._command = [
+        self._argv = [
             *(sys.executable, "-S", "-m", "softer.hardware.strike_loop"),
             json.dumps(asdict(rules)),
             f"{back_end.__module__}:{back_end.__qualname__}",
@@ -42,7 +42,7 @@ class StrikeProcess:
             "PYTHONPATH": os.pathsep.join(sys.path),
             "PYTHONSAFEPATH": "1",
         }
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         self._asking = threading.Lock()
         self._signals: deque[Signal] = deque(maxlen=_MOST_UNREAD_SIGNALS)
         self._asked = 0
@@ -50,13 +50,13 @@ class StrikeProcess:
         self._fault: str | None = None
 
     def __enter__(self) -> Self:
-        orders, self._orders = os.pipe()
-        reports, theirs = os.pipe()
+        commands, self._command_pipe = os.pipe()
+        reports, child_reports = os.pipe()
         self._process = subprocess.Popen(
-            self._command, stdin=orders, stdout=theirs, env=self._environment
+            self._argv, stdin=commands, stdout=child_reports, env=self._environment
         )
-        os.close(orders)
-        os.close(theirs)
+        os.close(commands)
+        os.close(child_reports)
         self._sending = threading.Lock()
         self._open = True
         self._reader = threading.Thread(
@@ -72,9 +72,9 @@ class StrikeProcess:
 
     def __exit__(self, *_: object) -> None:
         if not self._stop():
-            # A killed process leaves its pin driven. A new one with no orders locks it and ends.
+            # A killed process leaves its pin driven. A new one with no commands locks it and ends.
             subprocess.run(
-                self._command,
+                self._argv,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=self._environment,
@@ -90,11 +90,11 @@ class StrikeProcess:
         try:
             self._ask("release")
         except Fault:
-            self.relock()  # in case it was obeyed, and only the answer is late
+            self.relock()  # in case it was carried out, and only the answer is late
             raise
 
     def check(self) -> None:
-        """Raise `Fault` unless the strike's loop is turning."""
+        """Raise `Fault` unless the strike's loop is running."""
         try:
             self._ask("check")
         except Fault:
@@ -107,8 +107,8 @@ class StrikeProcess:
         self._send(f"show {light}")
 
     def signals(self, timeout_s: float) -> list[Signal]:
-        with self._news:
-            self._news.wait_for(lambda: self._signals or self._fault, timeout_s)
+        with self._changed:
+            self._changed.wait_for(lambda: self._signals or self._fault, timeout_s)
             if self._fault and not self._signals:
                 raise Fault(self._fault)
             signals = list(self._signals)
@@ -123,37 +123,37 @@ class StrikeProcess:
             self._await_answer(RELEASE_WITHIN_S + _ANSWER_GRACE_S)
 
     def _await_answer(self, timeout_s: float) -> None:
-        with self._news:
-            self._news.wait_for(lambda: self._answered == self._asked or self._fault, timeout_s)
+        with self._changed:
+            self._changed.wait_for(lambda: self._answered == self._asked or self._fault, timeout_s)
             if self._answered != self._asked:
                 raise Fault(self._fault or "the strike's process does not answer")
 
-    def _send(self, order: str) -> None:
+    def _send(self, command: str) -> None:
         with self._sending, suppress(OSError):  # a dead process is reported by `signals`
             if self._open:
-                os.write(self._orders, f"{order}\n".encode())
+                os.write(self._command_pipe, f"{command}\n".encode())
 
     def _receive(self, reports: int) -> None:
         with os.fdopen(reports, encoding="utf-8") as lines:
             for line in lines:
                 kind, _, detail = line.rstrip().partition(" ")
-                with self._news:
+                with self._changed:
                     if kind == "signal":
                         self._signals.append(Signal(detail))
                     elif kind == "done":
                         self._answered = int(detail)
                     elif kind == "fault":
                         self._fault = detail
-                    self._news.notify_all()
-        with self._news:
+                    self._changed.notify_all()
+        with self._changed:
             self._fault = self._fault or "the strike's process has ended"
-            self._news.notify_all()
+            self._changed.notify_all()
 
     def _stop(self) -> bool:
         """End the process, and say whether it locked the strike itself."""
         with self._sending:
             self._open = False
-            os.close(self._orders)
+            os.close(self._command_pipe)
         try:
             self._process.wait(_STOP_WITHIN_S)
         except subprocess.TimeoutExpired:

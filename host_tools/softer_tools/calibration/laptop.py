@@ -1,4 +1,4 @@
-"""The installer's side of a guided calibration: the terminal and the laptop's loudspeaker."""
+"""The operator's side of a guided calibration: the terminal and the laptop's loudspeaker."""
 
 import math
 import sys
@@ -14,8 +14,8 @@ from softer_tools.client.sound_card import load_sounddevice
 _LINE_WIDTH = 60
 
 
-class PersonAtLaptop:
-    """An `Installer`. After the first prompt their hands are free: the echo starts each sweep."""
+class LaptopOperator:
+    """An `Operator`. After the first prompt their hands are free: the echo starts each sweep."""
 
     def __init__(self, device: str | None) -> None:
         self._sounddevice = load_sounddevice()
@@ -49,12 +49,12 @@ class PersonAtLaptop:
             raise Fault(f"could not play through {self._name} ({error}); reconnect it") from error
 
 
-class Terminal(CalibrationProgress):
+class TerminalProgress(CalibrationProgress):
     """The live reading rewrites one line, and is left out when the output is not a terminal."""
 
-    def say(self, news: str) -> None:
+    def say(self, message: str) -> None:
         self._overwrite("")
-        typer.echo(news)
+        typer.echo(message)
 
     def distance(self, distance_m: float, target_m: float) -> None:
         self._overwrite(advice(distance_m, target_m))

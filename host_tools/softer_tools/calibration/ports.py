@@ -10,7 +10,7 @@ class Recorder(Protocol):
         """The next `(2, frames)` samples at the door, whose own speaker plays `play` meanwhile."""
 
 
-class Installer(Protocol):
+class Operator(Protocol):
     """A person with a laptop and a loudspeaker, or the simulator's stand-in for them."""
 
     def clear(self) -> None:
@@ -24,9 +24,9 @@ class Installer(Protocol):
 
 
 class CalibrationProgress:
-    """What there is to tell the installer along the way. This one tells nobody."""
+    """What there is to tell the operator along the way. This one prints nothing."""
 
-    def say(self, news: str) -> None:
+    def say(self, message: str) -> None:
         """Something that stays on the screen."""
 
     def distance(self, distance_m: float, target_m: float) -> None:

@@ -18,9 +18,9 @@ from softer.audio.files import is_audio_file, read_sound
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio, BadInput, SofterError
 from softer_tools.calibration.results import Calibration
-from softer_tools.calibration.takes import CLIPPED, check_levels, judge_sweep
+from softer_tools.calibration.takes import CLIPPED, check_levels, check_sweep
 
-# Spelt out, so that a recording made under one release is understood by the next.
+# Written out, so that a recording made under one release is understood by the next.
 FILE_TRAIN = PingTrain(
     starts=np.cumsum([0, 460, 384, 555, 422, 593, 498, 403, 536]),
     signs=np.array([1.0, 1.0, -1.0, 1.0, -1.0, -1.0, -1.0, 1.0, -1.0]),
@@ -73,7 +73,7 @@ def calibrate_from(folder: Path, rig: Rig, earlier: Bank | None) -> Calibration:
     takes = []
     for distance_m, path in positions:
         with _about(path):
-            takes.append(judge_sweep(rig, _two_channels(path), played, distance_m))
+            takes.append(check_sweep(rig, _two_channels(path), played, distance_m))
     return Calibration.of(rig, scene, takes, levels, simulated)
 
 

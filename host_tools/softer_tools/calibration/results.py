@@ -57,7 +57,7 @@ class Calibration:
         return errors_db
 
     @property
-    def flaw(self) -> str | None:
+    def problem(self) -> str | None:
         """Why the bank must not be installed, with the remedy."""
         if len(self.takes) < 3:
             return "with fewer than three positions, none can be checked by the others; record more"
@@ -73,8 +73,8 @@ class Calibration:
 
     @property
     def verdict(self) -> str:
-        if self.flaw:
-            return f"Not fit to install: {self.flaw}."
+        if self.problem:
+            return f"Not fit to install: {self.problem}."
         nearest_m, furthest_m = self.bank.span_m
         whole = (nearest_m, furthest_m) == (NEAREST_M, FURTHEST_M)
         return (

@@ -12,11 +12,12 @@ from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.ports import LONGEST_LATENCY_S
 from softer.errors import BadAudio, Fault
 from softer_tools.calibration.draft import CalibrationDraft
-from softer_tools.calibration.ports import CalibrationProgress, Installer, Recorder
+from softer_tools.calibration.ports import CalibrationProgress, Operator, Recorder
 from softer_tools.calibration.results import Calibration
-from softer_tools.calibration.takes import Levels, SweepTake, check_levels, judge_sweep
+from softer_tools.calibration.takes import Levels, SweepTake, check_levels, check_sweep
 
-# Closer together near the rig, where the sound field changes fastest.
+# Closer together near the rig, where the sound field changes fastest. Seven with
+# interpolation do as well as the first paper's 31 (`python -m benchmarks.acoustics`).
 POSITIONS_M = (0.06, 0.085, 0.12, 0.16, 0.21, 0.27, 0.335)
 TOLERANCE_M = 0.01
 
@@ -35,7 +36,7 @@ _ECHO_S = 0.02
 def calibrate(
     rig: Rig,
     recorder: Recorder,
-    installer: Installer,
+    operator: Operator,
     *,
     simulated: bool,
     progress: CalibrationProgress | None = None,
@@ -43,7 +44,7 @@ def calibrate(
     positions_m: tuple[float, ...] = POSITIONS_M,
 ) -> Calibration:
     """Measure a bank. Nothing is installed; `draft` keeps each take for an interrupted run."""
-    session = _Session(rig, recorder, installer, progress or CalibrationProgress())
+    session = _Session(rig, recorder, operator, progress or CalibrationProgress())
     scene, levels = session.empty_scene()
     kept = draft.resume(rig, scene) if draft else []
     ranger = Ranger(rig, scene)
@@ -64,16 +65,16 @@ def calibrate(
 
 class _Session:
     def __init__(
-        self, rig: Rig, recorder: Recorder, installer: Installer, progress: CalibrationProgress
+        self, rig: Rig, recorder: Recorder, operator: Operator, progress: CalibrationProgress
     ) -> None:
         self.progress = progress
         self._rig = rig
         self._recorder = recorder
-        self._installer = installer
+        self._operator = operator
         self._rng = np.random.default_rng(0)  # jitter need not be secret, and runs then repeat
 
     def empty_scene(self) -> tuple[EmptyScene, Levels]:
-        self._installer.clear()
+        self._operator.clear()
         takes = [self._ping() for _ in range(_EMPTY_TAKES)]
         # One take may hold a slammed door; the levels are those of a typical one.
         typical = sorted(takes, key=lambda take: float(take[0].std()))[_EMPTY_TAKES // 2]
@@ -100,7 +101,7 @@ class _Session:
         raise BadAudio(f"{_MOST_TAKES} takes at {100 * target_m:g} cm were rejected: {rejection}")
 
     def _await_loudspeaker(self, ranger: Ranger, target_m: float) -> Range:
-        self._installer.place(target_m)
+        self._operator.place(target_m)
         recent_m: deque[float] = deque(maxlen=_STEADY_READINGS)
         for _ in range(_MOST_READINGS):
             reading = self._range(ranger)
@@ -109,7 +110,7 @@ class _Session:
             if len(recent_m) == _STEADY_READINGS and np.ptp(recent_m) <= _STEADY_M:
                 if on_target(reading.distance_m, target_m):
                     return reading
-                self._installer.place(target_m)
+                self._operator.place(target_m)
                 recent_m.clear()
         raise BadAudio(
             f"the loudspeaker never came to rest at {100 * target_m:g} cm; put it on a stand, "
@@ -120,10 +121,10 @@ class _Session:
     def _sweep(self, ranger: Ranger, before: Range) -> SweepTake:
         sweep = stimulus()
         played = np.pad(sweep, (round(_LEAD_S * DOOR_RATE_HZ), 0))
-        self._installer.play(played)
+        self._operator.play(played)
         recording = self._recorder.record(played.size + round(_TRAIL_S * DOOR_RATE_HZ))
         after = self._range(ranger)
-        take = judge_sweep(self._rig, recording, sweep, before.distance_m, before.trace)
+        take = check_sweep(self._rig, recording, sweep, before.distance_m, before.trace)
         if not abs(after.distance_m - before.distance_m) <= _MOVED_M:
             raise BadAudio("the loudspeaker moved during the sweep; put it on a stand and let go")
         return take

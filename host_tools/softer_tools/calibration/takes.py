@@ -1,4 +1,4 @@
-"""Judging what was recorded: the levels of the ping, and each sweep."""
+"""Checking what was recorded: the levels of the ping, and each sweep."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ LEAST_PING_SNR_DB = 50.0
 # Noise 25 dB down moves a level by at most 0.5 dB. The octaves outside these carry little speech,
 # or are beyond a small loudspeaker.
 LEAST_SWEEP_SNR_DB = 25.0
-JUDGED_OCTAVES = np.isin(OCTAVES_HZ, (500, 1000, 2000, 4000))
+CHECKED_OCTAVES = np.isin(OCTAVES_HZ, (500, 1000, 2000, 4000))
 
 _PATH_TOLERANCE_M = 0.022  # the rigs differ from one another by at least 35 mm
 _OVERSAMPLING = 16
@@ -61,7 +61,7 @@ def check_levels(rig: Rig, recording: Samples, train: PingTrain) -> Levels:
     return Levels(float(20 * np.log10(peak)), snr_db)
 
 
-def judge_sweep(
+def check_sweep(
     rig: Rig, recording: Samples, played: Samples, distance_m: float, trace: Trace | None = None
 ) -> SweepTake:
     """Deconvolve a take, or raise `BadAudio` with what to do about it."""
@@ -71,7 +71,7 @@ def judge_sweep(
     peaks = np.abs(measurement.response).max(axis=1)
     if peaks.min() < microphones.DEAD_RATIO * peaks.max():
         raise BadAudio(str(microphones.dead(int(peaks.argmin()))))
-    snr_db = np.where(JUDGED_OCTAVES, measurement.snr_db.min(axis=0), np.inf)
+    snr_db = np.where(CHECKED_OCTAVES, measurement.snr_db.min(axis=0), np.inf)
     if snr_db.min() < LEAST_SWEEP_SNR_DB:
         raise BadAudio(
             f"too noisy: the sweep is {snr_db.min():.0f} dB over the noise around "

@@ -41,14 +41,16 @@ def _guided(
     where = target(context)
     if where.state:
         raise BadInput("a state folder has no microphones; use `softer calibrate files DIR`")
-    from softer_tools.calibration.installing import guided
-    from softer_tools.calibration.laptop import PersonAtLaptop, Terminal
-    from softer_tools.simulation.remote import RemoteInstaller
+    from softer_tools.calibration.at_door import guided
+    from softer_tools.calibration.laptop import LaptopOperator, TerminalProgress
+    from softer_tools.simulation.remote import RemoteOperator
 
     with where.connect() as door:
-        installer = RemoteInstaller(door) if simulated else PersonAtLaptop(loudspeaker)
+        operator = RemoteOperator(door) if simulated else LaptopOperator(loudspeaker)
         folder = output or Path()
-        guided(door, where, installer, Terminal(), folder, simulated=simulated, restart=restart)
+        guided(
+            door, where, operator, TerminalProgress(), folder, simulated=simulated, restart=restart
+        )
 
 
 @calibrate.command()
@@ -70,9 +72,9 @@ def files(
     output: Output = None,
 ) -> None:
     """Build and install a bank from two-channel recordings of the sweep."""
-    from softer_tools.calibration.installing import bank_of, report_and_install, rig_of
+    from softer_tools.calibration.at_door import report_and_install
+    from softer_tools.calibration.banks import bank_of, rig_of, starter_bank
     from softer_tools.calibration.recordings import calibrate_from
-    from softer_tools.calibration.starter import starter_bank
 
     where = target(context)
     with where.connect(create=True) as door:
@@ -86,16 +88,16 @@ def files(
 @calibrate.command()
 def install(context: typer.Context, bank_file: Path) -> None:
     """Install a bank that an earlier calibration saved."""
-    from softer_tools.calibration import installing
+    from softer_tools.calibration import banks
 
-    bank, where = installing.read_bank(bank_file), target(context)
+    bank, where = banks.read_bank(bank_file), target(context)
     if bank.simulated and not where.state:
         raise BadInput(
             f"{bank_file} is simulated, and a door takes no voice entry on such a bank; "
             "run `softer calibrate`, or install it in a folder with --state"
         )
     with where.connect(create=True) as door:
-        typer.echo(installing.install(door, bank))
+        typer.echo(banks.install(door, bank))
 
 
 @calibrate.command()

@@ -87,7 +87,7 @@ def _from_files(
 ) -> Enrolled:
     from softer.acoustics.rig import DEFAULT_RIG
     from softer.admin.packing import pack_speech
-    from softer_tools.calibration.starter import starter_bank
+    from softer_tools.calibration.banks import starter_bank
     from softer_tools.enrollment.files import read_takes
 
     speeches, skipped = read_takes(files, distance_m)

@@ -9,8 +9,8 @@ from softer.errors import BadInput
 from softer_tools.cli.common import AsJson, connect, print_json, target
 from softer_tools.client.connection import Target
 from softer_tools.simulation import remote
-from softer_tools.simulation.narration import HEADINGS, narrate
 from softer_tools.simulation.pins import Button
+from softer_tools.simulation.visit_table import HEADINGS, format_visit
 
 simulate = typer.Typer(rich_markup_mode=None)
 
@@ -76,7 +76,7 @@ def visit(
         print_json(result)
     else:
         typer.echo(HEADINGS)
-        typer.echo(narrate(f"a recording of {voice}" if replay else voice, result))
+        typer.echo(format_visit(f"a recording of {voice}" if replay else voice, result))
     raise typer.Exit(0 if result.outcome.decision.accepted else 1)
 
 

@@ -1,1 +1,1 @@
-"""The owner's machine: its ways to a door, its sound card and its logins."""
+"""The owner's machine: its connections to a door, its sound card and its logins."""

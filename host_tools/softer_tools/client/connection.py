@@ -1,4 +1,4 @@
-"""The three ways to a door: its socket, SSH to that socket, or a local state folder."""
+"""The three connections to a door: its socket, SSH to that socket, or a local state folder."""
 
 import os
 import re
@@ -78,7 +78,7 @@ def over_socket(path: Path) -> Iterator[Door]:
     with (
         open_socket(path) as connection,
         connection.makefile("rb") as incoming,
-        _Stream(str(path), incoming, connection.makefile("wb")) as door,
+        _Connection(str(path), incoming, connection.makefile("wb")) as door,
     ):
         yield door
 
@@ -93,13 +93,13 @@ def _over_ssh(host: str) -> Iterator[Door]:
         raise Unreachable("--door needs the ssh command; install an OpenSSH client") from error
     with ssh:
         try:
-            with _Stream(host, cast(IO[bytes], ssh.stdout), cast(IO[bytes], ssh.stdin)) as door:
+            with _Connection(host, cast(IO[bytes], ssh.stdout), cast(IO[bytes], ssh.stdin)) as door:
                 yield door
         finally:
             ssh.terminate()
 
 
-class _Stream:
+class _Connection:
     """The laptop's end of the protocol. Heartbeats tell the door that it is still there."""
 
     def __init__(self, name: str, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
@@ -109,13 +109,13 @@ class _Stream:
         self._writing = threading.Lock()
         self._closed = threading.Event()
 
-    def __enter__(self) -> "_Stream":
+    def __enter__(self) -> "_Connection":
         try:
             self._await_greeting()
         except BaseException:
             self._outgoing.close()
             raise
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -124,7 +124,7 @@ class _Stream:
             self._outgoing.close()
 
     def ask(self, request: Request[Reply], report: Report | None = None) -> Reply:
-        with suppress(OSError):  # the door's last words, or its silence, say more than EPIPE
+        with suppress(OSError):  # the door's last reply, or the lack of one, says more than EPIPE
             self._send(protocol.line(request))
         while True:
             match self._receive():
@@ -164,7 +164,7 @@ class _Stream:
             self._outgoing.write(line)
             self._outgoing.flush()
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         with suppress(OSError, ValueError):  # ValueError: closed between the wait and the write
             while not self._closed.wait(protocol.HEARTBEAT_S):
                 self._send(b"\n")

@@ -13,7 +13,7 @@ from softer.hardware.clock import SystemClock
 from softer.store.store import Store
 
 
-class Folder:
+class StateFolder:
     def __init__(self, session: Session) -> None:
         self._session = session
 
@@ -28,7 +28,7 @@ class Folder:
 
 
 @contextmanager
-def open_folder(path: Path, *, create: bool = False) -> Iterator[Folder]:
+def open_folder(path: Path, *, create: bool = False) -> Iterator[StateFolder]:
     """With `create`, a missing store is made, and is removed again if the block fails.
 
     It is made in place. Anywhere else, a killed command would leave voices where nobody looks.
@@ -40,7 +40,7 @@ def open_folder(path: Path, *, create: bool = False) -> Iterator[Folder]:
     new_folders = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:
         with store, Session(Parts(store, SystemClock())) as session:
-            yield Folder(session)
+            yield StateFolder(session)
     except BaseException:
         with suppress(Fault, OSError):
             if is_new and store.path.exists():

@@ -57,7 +57,7 @@ def read_takes(files: Sequence[str], distance_m: float) -> tuple[list[Speech], l
     """
     require_within_limits(len(files), 0)
     speeches: dict[bytes, Speech] = {}
-    complaints, skipped, frames = [], [], 0
+    problems, skipped, frames = [], [], 0
     skipped_digits = set()
     for file in files:
         named = _DIGIT_FILE.fullmatch(Path(file).stem)
@@ -70,17 +70,17 @@ def read_takes(files: Sequence[str], distance_m: float) -> tuple[list[Speech], l
             skipped_digits.add(digit)
             continue
         except BadAudio as error:
-            complaints.append(str(error))
+            problems.append(str(error))
             continue
         # A take that counted twice would make the voice look steadier than it is.
         first = speeches.setdefault(sha256(speech.samples.tobytes()).digest(), speech)
         if first.digits != speech.digits:
-            complaints.append(f"{speech.label}: the same sound as {first.label}; leave one out")
+            problems.append(f"{speech.label}: the same sound as {first.label}; leave one out")
         frames += speech.samples.shape[1]
         require_within_limits(len(speeches), frames)
     kept = list(speeches.values())
-    if complaints := complaints or _shortfall(kept, len(skipped), skipped_digits):
-        raise BadAudio("\n".join(skipped + complaints))
+    if problems := problems or _shortfall(kept, len(skipped), skipped_digits):
+        raise BadAudio("\n".join(skipped + problems))
     return kept, skipped
 
 

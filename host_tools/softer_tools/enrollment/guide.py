@@ -21,7 +21,7 @@ from softer.identity.digits.script import SCRIPT
 from softer_tools.client.connection import Door
 
 # Where people stand at a door, in meters: the nearest, the furthest, and what to call it.
-STATIONS_M = (
+DISTANCE_RANGES_M = (
     (0.16, 0.24, "about 20 cm from the microphones, as you would every day"),
     (0.07, 0.15, "closer, about 12 cm"),
     (0.25, 0.35, "further back, about 28 cm"),
@@ -38,13 +38,15 @@ class Guide:
         self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def collect(self) -> None:
-        """Record the whole script, a share of it at each station."""
+        """Record the whole script, a share of it at each position."""
         self._door.ask(Pause())
         self._console.print("Voice entry is paused. After each tone, repeat the door's digits.")
-        station = None
+        position = None
         for number, digits in enumerate(SCRIPT):
-            if station != (station := STATIONS_M[number * len(STATIONS_M) // len(SCRIPT)]):
-                self._move_to(*station)
+            if position != (
+                position := DISTANCE_RANGES_M[number * len(DISTANCE_RANGES_M) // len(SCRIPT)]
+            ):
+                self._move_to(*position)
             self._record(f"{number + 1:2}/{len(SCRIPT)}", digits)
         self._console.print("Learning the voice...")
         for digits in self._door.ask(DropMisspoken()):

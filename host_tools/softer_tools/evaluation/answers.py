@@ -18,7 +18,7 @@ from softer_tools.evaluation.suite_result import Cell, ResultTable
 from softer_tools.evaluation.utterances import Utterance, attempt_utterances
 from softer_tools.evaluation.visits import DoorSetup, enrollment_speeches
 from softer_tools.simulation import voice_changes
-from softer_tools.simulation.cough import cough
+from softer_tools.simulation.voice_changes import cough
 from softer_tools.voices import clips
 
 Change = Callable[[Sound, np.random.Generator], Sound]

@@ -16,7 +16,7 @@ from softer.errors import BadAudio, BadInput
 from softer.identity.decision import Reason
 from softer.identity.screening import screen
 from softer.identity.take import Speech, Take
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.banks import starter_bank
 from softer_tools.evaluation import charts, tables
 from softer_tools.evaluation.rates import equal_error_rate, share
 from softer_tools.evaluation.run import Run

@@ -10,7 +10,7 @@ from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS, SCRIPT
 from softer_tools.evaluation.corpus import Speaker, read_voice
 from softer_tools.evaluation.run import Run
-from softer_tools.voices.clips import joined
+from softer_tools.voices.clips import joined, script_take
 
 ANSWERS = 300  # from a corpus of digits, shared among its speakers
 FEWEST_ANSWERS = 10  # from each of them
@@ -47,9 +47,8 @@ def attempt_utterances(run: Run, speaker: Speaker, most: int | None = None) -> l
 
 def script_takes(speaker: Speaker, line: str) -> list[Path]:
     """For a line of the script. A take comes again only when the speaker has no other left."""
-    said = "".join(SCRIPT[: SCRIPT.index(line)])
     takes = {digit: _split(speaker, digit)[0] for digit in line}
-    return [takes[digit][said.count(digit) % len(takes[digit])] for digit in line]
+    return [takes[digit][script_take(line, digit) % len(takes[digit])] for digit in line]
 
 
 def answer_takes(speaker: Speaker, digits: str, rng: np.random.Generator) -> list[Path]:

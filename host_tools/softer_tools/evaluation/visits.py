@@ -30,8 +30,8 @@ from softer_tools.evaluation.utterances import (
     enrollment_utterances,
 )
 from softer_tools.simulation.bench import Bench, NoFace
+from softer_tools.simulation.calibration import calibrate
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import calibrate
 from softer_tools.simulation.room import Room
 from softer_tools.simulation.scene import draw_pose, talker
 from softer_tools.simulation.site import Site

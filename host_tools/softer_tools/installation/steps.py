@@ -11,8 +11,8 @@ from typing import Any
 from softer.errors import BadInput
 from softer.hardware.boards import BOARDS, DEFAULT_BOARD, Board
 from softer.hardware.pins import ROLES, Pin
-from softer.identity.speaker import model_file as model
-from softer.links.control import group as control_group
+from softer.identity.speaker import model_file
+from softer.links.control import group
 from softer.store import FILE_NAME, FORMAT_VERSION
 from softer_tools.installation import boot
 from softer_tools.installation.machine import Machine
@@ -20,7 +20,7 @@ from softer_tools.installation.source import Source
 
 _HOME = Path("/opt/softer")
 _CURRENT = _HOME / "current"
-_MODEL = _HOME / model.FILE_NAME
+_MODEL = _HOME / model_file.FILE_NAME
 _CONFIG = Path("/etc/softer/softer.toml")
 _PASSWORD = Path("/etc/softer/credentials/mqtt-password")
 _STATE = Path("/var/lib/softer")
@@ -37,7 +37,7 @@ _SELF_TEST = (
     "import pathlib, sys; from softer.identity.speaker.engines import load_engine; "
     "load_engine('neural', pathlib.Path(sys.argv[1]))"
 )
-_COVER = (
+_COVER_ADVICE = (
     "Whoever reaches the Pi's SD card, its USB sockets or its pins can open the door. Close the\n"
     "Pi and the sound board in a cover that opens from inside alone, with only sound holes in it."
 )
@@ -66,7 +66,7 @@ def install(
     machine.run(release / "bin/softerd", "check", "--config", config_path, quiet=True)
     if voice.get("engine") != "supervector" and voice.get("model") == str(_MODEL):
         _fetch_model(machine, release)
-    voice_login = not gpio or control_group.has_voice_login(machine.root)
+    voice_login = not gpio or group.has_voice_login(machine.root)
     _add_users(machine, source, voice_login)
     _switch_to(machine, source, release)
 
@@ -179,7 +179,7 @@ def _fetch_model(machine: Machine, release: Path) -> None:
 
     def fetch() -> None:
         with tempfile.TemporaryDirectory() as folder:
-            found = model.fetch_model(Path(folder) / model.FILE_NAME)
+            found = model_file.fetch_model(Path(folder) / model_file.FILE_NAME)
             if not works(found):
                 raise BadInput(f"{found} is not a working speaker model: it failed the self-test.")
             machine.write(machine.path(_MODEL), found.read_bytes())
@@ -192,13 +192,12 @@ def _add_users(machine: Machine, source: Source, voice_login: bool) -> None:
     users = machine.path(_USERS)
     machine.write(users, (source.templates / "softer.sysusers").read_bytes())
     machine.run("systemd-sysusers", f"--root={machine.root}", _USERS.name)
-    group = control_group.NAME
     if voice_login:
-        print(f"With voice login the group {group} is as good as root, so it is left empty.")
-        for member in control_group.members(machine.root):
-            machine.administer("gpasswd", "--delete", member, group)
+        print(f"With voice login the group {group.NAME} is as good as root, so it is left empty.")
+        for member in group.members(machine.root):
+            machine.administer("gpasswd", "--delete", member, group.NAME)
     elif owner := os.environ.get("SUDO_USER"):
-        machine.administer("usermod", "--append", "--groups", group, "--", owner)
+        machine.administer("usermod", "--append", "--groups", group.NAME, "--", owner)
 
 
 def _reserve_card(machine: Machine, board: Board | None) -> bool:
@@ -215,7 +214,7 @@ def _reserve_card(machine: Machine, board: Board | None) -> bool:
 
 
 def _advise_on_mounting(board: Board | None, gpio: dict[str, Any]) -> None:
-    print(_COVER)
+    print(_COVER_ADVICE)
     if board and board.socket_pins is not None:
         pins = {role: gpio[role] for role in ROLES if role in gpio}
         covered = [f"{r} (GPIO{pin})" for r, pin in pins.items() if pin not in board.socket_pins]

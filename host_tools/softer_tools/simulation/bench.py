@@ -1,4 +1,4 @@
-"""The quick way through a simulated door: a voice in, a `Take` out, with no state machine."""
+"""Open-loop simulation: a voice in, a `Take` out, with no daemon."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -10,8 +10,8 @@ from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_tr
 from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer.errors import BadAudio
 from softer.identity.take import Take
+from softer_tools.simulation.calibration import calibrate
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import calibrate
 from softer_tools.simulation.scene import Scene, draw_pose, talker
 from softer_tools.simulation.site import (
     SPEECH_DB,
@@ -41,7 +41,7 @@ class Bench:
 
     @property
     def bank(self) -> Bank:
-        """Measured on first use, in the usual background: installers wait for a quiet moment."""
+        """Measured on first use, in the usual background: calibration waits for a quiet moment."""
         if self._bank is None:
             quiet = replace(self.site, noise=None, noise_dba=Site.noise_dba)
             self._bank = calibrate(SimulatedDoor(quiet))

@@ -20,7 +20,7 @@ from softer_tools.simulation.transducers import door_speaker_drive
 LATENCY_S = (0.02, 0.12)  # one to six ALSA periods, drawn whenever playback starts from silence
 
 
-class _Tape:
+class _Timeline:
     """Sound that is still to come, by the frame at which it starts."""
 
     def __init__(self, channels: int) -> None:
@@ -30,7 +30,7 @@ class _Tape:
     def add(self, start: int, samples: Samples) -> None:
         self._clips.append((start, samples))
 
-    def cut(self, start: int, frames: int) -> Samples:
+    def pop(self, start: int, frames: int) -> Samples:
         """Mix a stretch, and forget whatever ends within it."""
         mix, stop = np.zeros((self._channels, frames), dtype=np.float32), start + frames
         for begins, clip in self._clips:
@@ -58,7 +58,7 @@ class SimulatedDoor:
         self._noise_start = int(self._rng.integers(2**24))
         self._frame = 0
         self._playing_until = 0
-        self._heard, self._played = _Tape(2), _Tape(1)
+        self._capture, self._playback = _Timeline(2), _Timeline(1)
         self._echoes: tuple[tuple[Site, Scene, float], Samples] | None = None
         self._mutex = threading.RLock()
 
@@ -73,15 +73,15 @@ class SimulatedDoor:
                 self._playing_until = self._frame + round(latency_s * DOOR_RATE_HZ)
             if np.any(samples):
                 driven = door_speaker_drive(np.asarray(samples, dtype=np.float32))
-                self._played.add(self._playing_until, driven[None])
-                self._heard.add(self._playing_until, convolved(driven, self._speaker_response()))
+                self._playback.add(self._playing_until, driven[None])
+                self._capture.add(self._playing_until, convolved(driven, self._speaker_response()))
             self._playing_until += len(samples)
 
     def read(self, frames: int) -> Samples:
         with self._mutex:
-            signal = self._heard.cut(self._frame, frames)
+            signal = self._capture.pop(self._frame, frames)
             signal += self.site.background(self._noise_start + self._frame, frames, DOOR_RATE_HZ)
-            played = self._played.cut(self._frame, frames)[0]
+            played = self._playback.pop(self._frame, frames)[0]
             self._frame += frames
             if self.on_sound:
                 self.on_sound(played)
@@ -103,10 +103,10 @@ class SimulatedDoor:
             response = self.site.voice_response(self.scene, rate_hz, self.temperature_c)
             heard = Sound(convolved(at_level(voice, rate_hz, level_db), response), rate_hz)
             start = self._frame + round(after_s * DOOR_RATE_HZ)
-            self._heard.add(start, heard.resampled(DOOR_RATE_HZ).samples)
+            self._capture.add(start, heard.resampled(DOOR_RATE_HZ).samples)
 
     def skip(self, seconds: float) -> None:
-        """Let time pass with nobody listening, at no cost."""
+        """Let time pass with nothing recorded, at no cost."""
         with self._mutex:
             self._frame += round(seconds * DOOR_RATE_HZ)
 

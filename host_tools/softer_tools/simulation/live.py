@@ -1,4 +1,4 @@
-"""`softer demo --live`: the laptop's microphone lends its voice to a simulated visitor."""
+"""`softer demo --live`: a simulated visitor says what the laptop's microphone records."""
 
 from functools import partial
 
@@ -11,9 +11,9 @@ from softer.identity.vad import find_speech
 from softer_tools.client.connection import over_socket
 from softer_tools.client.sound_card import load_sounddevice
 from softer_tools.enrollment.guide import Guide
-from softer_tools.simulation.demo import Say, await_relock, passing_door
-from softer_tools.simulation.narration import HEADINGS, LEGEND, narrate
+from softer_tools.simulation.demo import Say, await_relock, temporary_door
 from softer_tools.simulation.scene import PORTABLE_SPEAKER, loudspeaker
+from softer_tools.simulation.visit_table import HEADINGS, LEGEND, format_visit
 
 NAME = "you"
 ATTEMPTS = 3
@@ -56,7 +56,7 @@ class Microphone:
 def try_own_voice(say: Say) -> None:
     microphone = Microphone(say)
     say("Your voice at a simulated door. Nothing is kept after this run.")
-    with passing_door(say) as running:
+    with temporary_door(say) as running:
         say("Stay where you are: a simulated head moves for you. Read each line as it appears.")
         running.stand(microphone)
         with over_socket(running.config.folders.control_socket) as door:
@@ -71,10 +71,10 @@ def try_own_voice(say: Say) -> None:
             visit = running.visit(running.visitor(microphone))
             admitted = microphone.last if visit.pulsed else admitted
             say("  The strike pulsed." if visit.pulsed else "  The door stayed locked.")
-            lines.append(narrate(f"attempt {number}", visit))
+            lines.append(format_visit(f"attempt {number}", visit))
             await_relock(running)
         if admitted:
-            stance = partial(loudspeaker, radiator=PORTABLE_SPEAKER)
-            visit = running.visit(running.visitor(lambda _: admitted, stance=stance))
-            lines.append(narrate("your answer, replayed", visit))
+            make_scene = partial(loudspeaker, radiator=PORTABLE_SPEAKER)
+            visit = running.visit(running.visitor(lambda _: admitted, make_scene=make_scene))
+            lines.append(format_visit("your answer, replayed", visit))
         say("\n".join(["", LEGEND, "", HEADINGS, *lines]))

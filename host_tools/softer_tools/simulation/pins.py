@@ -8,8 +8,8 @@ from softer.door.strike import Inputs
 
 Button = Literal["call", "exit"]
 
-_TAP_S = 0.1
-_TAP_READINGS = 3  # so that a starved process cannot miss a tap
+_PRESS_S = 0.1
+_PRESS_READINGS = 3  # so that a starved process cannot miss a press
 _HISTORY = "strike"
 
 
@@ -18,7 +18,10 @@ class SimulatedPins:
 
     def __init__(self, folder: str, /) -> None:
         self._history = Path(folder, _HISTORY)
-        self._call, self._exit = _Tap(Path(folder, "call")), _Tap(Path(folder, "exit"))
+        self._call, self._exit = (
+            _ButtonPress(Path(folder, "call")),
+            _ButtonPress(Path(folder, "exit")),
+        )
         self._released: bool | None = None
         self.drive(False, False)
 
@@ -32,7 +35,7 @@ class SimulatedPins:
                 history.write("1" if released else "0")
 
 
-class Doorframe:
+class PinHarness:
     """The outside of those pins: buttons to press, and a strike to watch."""
 
     def __init__(self, folder: Path) -> None:
@@ -53,8 +56,8 @@ class Doorframe:
         return (self._folder / _HISTORY).read_text()
 
 
-class _Tap:
-    """Each time its file appears: down for one tap, then up for as long."""
+class _ButtonPress:
+    """Each time its file appears: down for one press, then up for as long."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -63,7 +66,7 @@ class _Tap:
 
     def pressed(self) -> bool:
         self._readings += 1
-        settled = self._readings > _TAP_READINGS and time.monotonic() - self._since > _TAP_S
+        settled = self._readings > _PRESS_READINGS and time.monotonic() - self._since > _PRESS_S
         if settled and (self._down or self._path.exists()):
             if not self._down:
                 self._path.unlink()

@@ -65,8 +65,8 @@ class PlayLoudspeaker(Request[None], frozen=True):
     samples: Annotated[bytes, Meta(min_length=4, max_length=_LONGEST_SOUND_BYTES)]  # "<f4"
 
 
-class RemoteInstaller:
-    """Calibration's `Installer`, for a door that `softer simulate` is running."""
+class RemoteOperator:
+    """Calibration's `Operator`, for a door that `softer simulate` is running."""
 
     def __init__(self, door: Door) -> None:
         self._door = door

@@ -24,12 +24,12 @@ from softer.identity import serialization
 from softer.identity.speaker.model_file import cached_model_path, find_model
 from softer.identity.take import Take
 from softer.store.store import Store
-from softer_tools.simulation import cast, remote
+from softer_tools.simulation import remote, synthetic_visitors
 from softer_tools.simulation.bench import Bench
+from softer_tools.simulation.calibration import SimulatedOperator
 from softer_tools.simulation.clock import PacedAudio, SimulatedClock, WallClock
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import SimulatedInstaller
-from softer_tools.simulation.pins import Doorframe, SimulatedPins
+from softer_tools.simulation.pins import PinHarness, SimulatedPins
 from softer_tools.simulation.scene import PORTABLE_SPEAKER, draw_pose, loudspeaker, talker
 from softer_tools.simulation.site import Site
 from softer_tools.simulation.visitor import Responder, Visitor
@@ -42,7 +42,8 @@ def best_engine() -> tuple[VoiceSettings, str]:
     except Fault:
         return VoiceSettings(engine="supervector"), (
             "Voice engine: the weaker built-in one (supervector), as the neural model is not at\n"
-            f"{os.environ.get('SOFTER_MODEL') or cached_model_path()}. See docs/voice.md."
+            f"{os.environ.get('SOFTER_MODEL') or cached_model_path()}. See "
+            "docs/reference/configuration.md."
         )
 
 
@@ -69,12 +70,12 @@ class RunningDoor:
         self.config = config.model_copy(update={"folders": folders, "gpio": None})
         self.bench = bench or Bench(Site(rig_named(config.audio.rig)))
         self.door = SimulatedDoor(self.bench.site)
-        self.frame = Doorframe(folder)
+        self.pins = PinHarness(folder)
         self.rng = np.random.default_rng(0)
         self._calibrated = calibrated
         self._audio = PacedAudio(self.door) if paced else self.door
         self._clock = WallClock() if wall_clock else SimulatedClock(self.door)
-        self._installer = SimulatedInstaller(self.door)
+        self._operator = SimulatedOperator(self.door)
         self._doorway = threading.Lock()
         self._standing = ExitStack()
 
@@ -82,10 +83,10 @@ class RunningDoor:
         with Store(self.config.folders.state, create=True) as store:
             if self._calibrated and store.bank() is None:
                 store.install_bank(self.bench.bank.to_bytes())
-        pins = self.config.folders.sockets
+        pin_folder = self.config.folders.sockets
         with ExitStack() as stack:
             self.strike = stack.enter_context(
-                StrikeProcess(self.config.strike.rules, SimulatedPins, str(pins))
+                StrikeProcess(self.config.strike.rules, SimulatedPins, str(pin_folder))
             )
             self.daemon = stack.enter_context(
                 Daemon(
@@ -111,36 +112,31 @@ class RunningDoor:
 
     def enroll_synthetic(self, voices: Sequence[str]) -> None:
         for voice in voices:
-            self.enroll(voice, cast.enrollment_takes(voice, self.bench, self.rng))
+            self.enroll(voice, synthetic_visitors.enrollment_takes(voice, self.bench, self.rng))
 
-    def visitor(self, reply: Responder, **manner: Any) -> Visitor:
-        return Visitor(self.door, self.daemon.runner.prompts[0], reply, self.rng, **manner)
+    def visitor(self, reply: Responder, **options: Any) -> Visitor:
+        return Visitor(self.door, self.daemon.runner.prompts[0], reply, self.rng, **options)
 
     def visit(self, visitor: Visitor) -> remote.Visit:
         """Start an attempt as the call button does, and wait for its end."""
         with self._cleared(), visitor:
-            pulses, was_released = self.frame.pulses, self.frame.released
+            pulses, was_released = self.pins.pulses, self.pins.released
             outcome = self.daemon.controller.request(Trigger(Way.BUTTON)).result()
             # A grant within the last pulse only lengthens it.
             held = was_released and outcome.decision.accepted
-            return remote.Visit(outcome, self.frame.pulses > pulses or held)
+            return remote.Visit(outcome, self.pins.pulses > pulses or held)
 
     def send(self, request: remote.SendVisitor) -> remote.Visit:
-        voice = cast.replaying if request.replay else cast.answering
-        return self.visit(
-            self.visitor(
-                voice(request.voice, self.rng, request.semitones),
-                pose=draw_pose(self.rng, request.distance_m),
-                stance=partial(loudspeaker, radiator=PORTABLE_SPEAKER)
-                if request.replay
-                else talker,
-            )
-        )
+        responder = synthetic_visitors.replaying if request.replay else synthetic_visitors.answering
+        make_scene = partial(loudspeaker, radiator=PORTABLE_SPEAKER) if request.replay else talker
+        reply = responder(request.voice, self.rng, request.semitones)
+        pose = draw_pose(self.rng, request.distance_m)
+        return self.visit(self.visitor(reply, pose=pose, make_scene=make_scene))
 
     def stand(self, reply: Responder) -> None:
-        """Leave someone at the door, who moves between answers, until the next comer."""
+        """Leave someone at the door, who moves between answers, until the next visitor."""
         with self._cleared():
-            self._standing.enter_context(self.visitor(reply, wanders=True))
+            self._standing.enter_context(self.visitor(reply, moves_between_answers=True))
 
     def await_voice_entry(self) -> None:
         """Wait for an enrollment's connection to close, or an attempt to end."""
@@ -151,7 +147,7 @@ class RunningDoor:
     def _cleared(self) -> Iterator[None]:
         with self._doorway:
             self._standing.close()
-            self._installer.clear()
+            self._operator.clear()
             yield
 
     def _clear(self) -> None:
@@ -160,20 +156,22 @@ class RunningDoor:
 
     def _place(self, distance_m: float) -> None:
         with self._cleared():
-            self._installer.place(distance_m)
+            self._operator.place(distance_m)
 
     def _play(self, packed: bytes) -> None:
         with self._doorway:
             if self.door.scene.source is None:
                 raise BadInput("place the loudspeaker before playing through it")
-            self._installer.play(np.frombuffer(packed, "<f4", len(packed) // 4))
+            self._operator.play(np.frombuffer(packed, "<f4", len(packed) // 4))
 
     def _operations(self) -> Operations:
         return {
             remote.SendVisitor: lambda _, ask: self.send(ask),
-            remote.StandVisitor: lambda _, ask: self.stand(cast.answering(ask.voice, self.rng)),
+            remote.StandVisitor: lambda _, ask: self.stand(
+                synthetic_visitors.answering(ask.voice, self.rng)
+            ),
             remote.ClearDoorway: lambda *_: self._clear(),
-            remote.PressButton: lambda _, ask: self.frame.press(ask.button),
+            remote.PressButton: lambda _, ask: self.pins.press(ask.button),
             remote.PlaceLoudspeaker: lambda _, ask: self._place(ask.distance_m),
             remote.PlayLoudspeaker: lambda _, ask: self._play(ask.samples),
         }

@@ -10,7 +10,9 @@ NEAREST_M, FURTHEST_M = 0.08, 0.32  # where visitors stand, just inside the rang
 SCATTER_M = 0.02  # standard deviation, sideways and up
 TURN_DEG = 8.0  # standard deviation
 HEAD_SCATTER_M = 0.005  # adult head circumferences run from about 51 to 61 cm
-DULLEST_FACE = 0.5  # an assumed 6 dB of loss for a beard or a scarf; bare skin is rigid to air
+LEAST_FACE_REFLECTANCE = (
+    0.5  # an assumed 6 dB of loss for a beard or a scarf; bare skin is rigid to air
+)
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,13 @@ def draw_pose(
         up_m=rng.normal(height_m, SCATTER_M),
         turn_deg=rng.normal(0, TURN_DEG),
         head_radius_m=rng.normal(HEAD.radius_m, HEAD_SCATTER_M),
-        reflectance=rng.uniform(DULLEST_FACE, 1.0),
+        reflectance=rng.uniform(LEAST_FACE_REFLECTANCE, 1.0),
     )
 
 
 @dataclass(frozen=True)
 class Body:
-    """A radiator in place. A living one has a torso under it."""
+    """A radiator in place. A `living` one has a torso under it."""
 
     radiator: Radiator
     center_m: Position

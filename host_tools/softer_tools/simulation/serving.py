@@ -15,7 +15,7 @@ from softer_tools.voices.clips import PEOPLE, STRANGER
 
 # Whatever the file says, so that automations never take a simulated entry for a real door's.
 MQTT_DOOR = "simulated"
-_MARK = "simulated-door"
+_MARKER_FILE = "simulated-door"
 
 
 def serve(
@@ -59,8 +59,8 @@ def serve(
 def _settings(path: Path | None, say: Callable[[str], None]) -> config.Config:
     settings = config.load(path) if path else config.Config()
     if not settings.voice.model_fields_set & {"engine", "model"}:
-        best, news = best_engine()
-        say(news)
+        best, notice = best_engine()
+        say(notice)
         voice = settings.voice.model_copy(update={"engine": best.engine, "model": best.model})
         settings = settings.model_copy(update={"voice": voice})
     mqtt = settings.mqtt and settings.mqtt.model_copy(update={"door": MQTT_DOOR})
@@ -70,9 +70,9 @@ def _settings(path: Path | None, say: Callable[[str], None]) -> config.Config:
 def _claim(folder: Path) -> bool:
     """Whether the folder is new. Synthetic voices, which anyone has, stay out of real doors."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if (folder / _MARK).exists():
+    if (folder / _MARKER_FILE).exists():
         return False
     if any(folder.iterdir()):
         raise BadInput(f"{folder} holds other files; give a new or empty folder")
-    (folder / _MARK).touch()
+    (folder / _MARKER_FILE).touch()
     return True

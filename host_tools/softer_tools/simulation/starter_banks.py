@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 
 from softer.acoustics.rig import RIGS
+from softer_tools.simulation.calibration import calibrate
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.installer import calibrate
 from softer_tools.simulation.site import Site
 
 

@@ -42,7 +42,7 @@ def door_speaker_drive(samples: Samples) -> Samples:
 
 @dataclass(frozen=True, eq=False)
 class Microphones:
-    """Two parts from one reel: alike, but in no respect the same. Each field is `(2, 1)`."""
+    """Two microphones of one type, which differ within tolerance. Each field is `(2, 1)`."""
 
     gains_db: Reals
     corners_hz: Reals
@@ -56,10 +56,10 @@ class Microphones:
         return response
 
     def captured(self, signal: Samples, rate_hz: int, rng: np.random.Generator) -> Samples:
-        """What the converter makes of the signal: hiss and offset added, clipped and rounded."""
-        hiss = amplitude(SELF_NOISE_DB) * (rate_hz / DOOR_RATE_HZ) ** 0.5
+        """The converter's output: self-noise and offset added, clipped and rounded."""
+        self_noise = amplitude(SELF_NOISE_DB) * (rate_hz / DOOR_RATE_HZ) ** 0.5
         samples = rng.standard_normal(signal.shape, dtype=np.float32)
-        samples *= hiss
+        samples *= self_noise
         samples += signal
         samples += self.offsets.astype(np.float32)
         samples *= STEPS

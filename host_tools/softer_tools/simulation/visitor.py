@@ -16,23 +16,22 @@ from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import EMPTY, Pose, Scene, draw_pose, talker
 from softer_tools.simulation.site import CALIBRATION_C, SPEECH_DB, draw_temperature
 
-Responder = Callable[
-    [str], Sound | None
-]  # from the digits heard, which may be none, to what to say
+# From the digits that the door asked for, which may be none, to what to say.
+Responder = Callable[[str], Sound | None]
 
-TURN_ENDS_S = 0.2  # of silence, which is longer than the door's pause between digits
+PROMPT_ENDS_S = 0.2  # of silence, which is longer than the door's pause between digits
 REACTION_S = (0.1, 0.4)  # after that
 SWAY_M = 0.005  # standard deviation of the drift between the first ping and the answer
 
-_EAR_RATE_HZ = 4000  # enough to tell the clips apart
-_LIKENESS = 0.9
+_MATCH_RATE_HZ = 4000  # enough to tell the clips apart
+_LEAST_CORRELATION = 0.9
 
 
 class Visitor:
     """Stands at the door while used as a context manager, and replies whenever it invites them.
 
-    `stance` turns their pose into a scene, and so decides where the sound comes from. Someone who
-    `wanders` takes a new pose after each reply, as people are asked to while they enroll.
+    `make_scene` turns their pose into a scene, and so decides where the sound comes from. Someone
+    who `moves_between_answers` takes a new pose each time, as people do while they enroll.
     """
 
     def __init__(
@@ -43,9 +42,9 @@ class Visitor:
         rng: np.random.Generator,
         *,
         pose: Pose | None = None,
-        stance: Callable[[Pose], Scene] = talker,
+        make_scene: Callable[[Pose], Scene] = talker,
         level_db: float = SPEECH_DB,
-        wanders: bool = False,
+        moves_between_answers: bool = False,
     ) -> None:
         self.pose = pose or draw_pose(rng)
         self.asked: list[str] = []  # the digits of each invitation
@@ -53,75 +52,75 @@ class Visitor:
         self._prompts = prompts
         self._reply = reply
         self._rng = rng
-        self._stance = stance
+        self._make_scene = make_scene
         self._level_db = level_db
-        self._wanders = wanders
-        self._restless = False
-        self._turn: list[Samples] = []
+        self._moves_between_answers = moves_between_answers
+        self._move_pending = False
+        self._prompt: list[Samples] = []
         self._silent_frames = 0
 
     def __enter__(self) -> "Visitor":
         self._door.temperature_c = draw_temperature(self._rng)
         self._move(self.pose)
-        self._door.on_sound = self._hear
+        self._door.on_sound = self._on_playback
         return self
 
     def __exit__(self, *_: object) -> None:
         self._door.on_sound = None
         self._door.scene, self._door.temperature_c = EMPTY, CALIBRATION_C
 
-    def _hear(self, played: Samples) -> None:
+    def _on_playback(self, played: Samples) -> None:
         sounding = np.flatnonzero(played)
         if sounding.size:
-            if self._restless:  # the closing ping has left, so the answer has been ranged
-                self._restless = False
+            if self._move_pending:  # the closing ping has left, so the answer has been ranged
+                self._move_pending = False
                 self._move(draw_pose(self._rng))
             self._silent_frames = len(played) - int(sounding[-1]) - 1
-        elif self._turn:
+        elif self._prompt:
             self._silent_frames += len(played)
         else:
             return
-        self._turn.append(played)
-        if self._silent_frames >= TURN_ENDS_S * DOOR_RATE_HZ:
-            words, self._turn = words_in(np.concatenate(self._turn), self._prompts), []
+        self._prompt.append(played)
+        if self._silent_frames >= PROMPT_ENDS_S * DOOR_RATE_HZ:
+            words, self._prompt = words_in(np.concatenate(self._prompt), self._prompts), []
             if words[-1:] == [Cue.SPEAK]:
                 self._answer("".join(word for word in words if word in DIGITS))
 
     def _answer(self, digits: str) -> None:
         self.asked.append(digits)
-        self._restless = self._wanders
+        self._move_pending = self._moves_between_answers
         self._move(replace(self.pose, distance_m=self._rng.normal(self.pose.distance_m, SWAY_M)))
         if voice := self._reply(digits):
             self._door.say(voice, self._level_db, self._rng.uniform(*REACTION_S))
 
     def _move(self, pose: Pose) -> None:
         self.pose = pose
-        self._door.scene = self._stance(pose)
+        self._door.scene = self._make_scene(pose)
 
 
 def words_in(played: Samples, prompts: Prompts) -> list[str]:
     """The digits and invitations in what the door played, in order, by matching its clips."""
-    heard = soxr.resample(np.pad(played, DOOR_RATE_HZ // 10), DOOR_RATE_HZ, _EAR_RATE_HZ)
+    heard = soxr.resample(np.pad(played, DOOR_RATE_HZ // 10), DOOR_RATE_HZ, _MATCH_RATE_HZ)
     size = 1 << len(heard).bit_length()
     spectrum = fft.rfft(heard, size)
     energy = np.cumsum(np.square(heard, dtype=np.float64))
     found = []
-    for word, frames, pattern in _patterns(prompts, size):
+    for word, frames, pattern in _matched_filters(prompts, size):
         within = np.maximum(energy[frames:] - energy[:-frames], 0) + 1e-3
         # The analytic signal's magnitude does not mind a clip that falls between two samples.
         match = 2 * np.abs(fft.ifft(spectrum * pattern, size))[1 : len(within) + 1]
-        likeness = match / np.sqrt(within)
-        while likeness.size and likeness.max() > _LIKENESS:
-            start = int(likeness.argmax())
+        correlation = match / np.sqrt(within)
+        while correlation.size and correlation.max() > _LEAST_CORRELATION:
+            start = int(correlation.argmax())
             found.append((start, word))
-            likeness[max(start - frames, 0) : start + frames] = 0
+            correlation[max(start - frames, 0) : start + frames] = 0
     return [word for _, word in sorted(found)]
 
 
 @lru_cache(maxsize=8)
-def _patterns(prompts: Prompts, size: int) -> list[tuple[str, int, NDArray[np.complex64]]]:
+def _matched_filters(prompts: Prompts, size: int) -> list[tuple[str, int, NDArray[np.complex64]]]:
     clips = {digit: prompts.clips[digit] for digit in DIGITS} | {Cue.SPEAK: prompts.cue(Cue.SPEAK)}
-    slow = {word: soxr.resample(clip, DOOR_RATE_HZ, _EAR_RATE_HZ) for word, clip in clips.items()}
+    slow = {word: soxr.resample(clip, DOOR_RATE_HZ, _MATCH_RATE_HZ) for word, clip in clips.items()}
     return [
         (word, len(clip), fft.rfft(clip / np.linalg.norm(clip), size).conj())
         for word, clip in slow.items()

@@ -39,10 +39,13 @@ def say(
 ) -> Samples:
     """Any string, digit by digit with short pauses, each from one of `takes`."""
     if takes == ENROLLMENT_TAKES and digits in SCRIPT:
-        # Over the whole script each take comes once, since no person repeats a waveform.
-        before = "".join(SCRIPT[: SCRIPT.index(digits)])
-        return joined([clip(voice, digit, before.count(digit)) for digit in digits], rng)
+        return joined([clip(voice, digit, script_take(digits, digit)) for digit in digits], rng)
     return joined([clip(voice, digit, int(rng.choice(takes))) for digit in digits], rng)
+
+
+def script_take(line: str, digit: str) -> int:
+    """Which take of a digit a line of the script gets: a new one, as nobody repeats a waveform."""
+    return "".join(SCRIPT[: SCRIPT.index(line)]).count(digit)
 
 
 def joined(

@@ -12,9 +12,9 @@ from softer.identity.digits.template import DigitTemplate
 from softer.identity.serialization import pack, unpack
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
-from softer_tools.simulation.cough import cough
+from softer_tools.simulation.voice_changes import cough
 from softer_tools.voices import clips
-from tests.support.spoken import said, silence, speech_of, template_of
+from tests.support.digits_in_noise import said, silence, speech_of, template_of
 
 
 def heard(dry, template=None):

@@ -10,13 +10,13 @@ import pytest
 
 from softer.admin import requests
 from softer.admin.operations import OPERATIONS
-from softer.admin.packing import pack_speech
+from softer.admin.packing import pack_samples, pack_speech, unpack_samples
 from softer.errors import BadInput
 from softer.links.control import protocol, server
 from softer.links.control.bridge import open_socket
-from softer_tools.calibration.starter import starter_bank
+from softer_tools.calibration.at_door import DoorRecorder
+from softer_tools.calibration.banks import starter_bank
 from softer_tools.client.connection import Unreachable, over_socket
-from softer_tools.client.recording import record
 from softer_tools.enrollment.files import read_speech
 from tests.support.mosquitto import wait_until
 from tests.support.owner import MAN, WOMAN, sentences, snapshot, softer
@@ -109,10 +109,11 @@ def test_the_door_says_when_it_has_begun_to_record(door):
     begun = []
     with over_socket(door.socket) as connected:
         tone = (0.1 * np.sin(np.arange(4800) / 4)).astype(np.float32)
-        assert record(connected, 0.5, tone, lambda: begun.append(True)).shape == (2, 24_000)
+        recorded = connected.ask(requests.Record(0.5, pack_samples(tone)), begun.append)
+        assert unpack_samples(recorded, 2).shape == (2, 24_000)
         with pytest.raises(BadInput, match="full scale"):
-            record(connected, 0.5, 20 * tone)
-    assert begun == [True]
+            DoorRecorder(connected).record(24_000, 20 * tone)
+    assert len(begun) == 1
 
 
 def test_no_sound_or_template_leaves_the_door_without_an_event(door):
@@ -120,7 +121,7 @@ def test_no_sound_or_template_leaves_the_door_without_an_event(door):
         return softer("log", "--json", "--kind", kind).json
 
     with over_socket(door.socket) as connected:
-        record(connected, 0.1)
+        connected.ask(requests.Record(0.1, None))
         connected.ask(requests.ExportPerson("MAN"))
         connected.ask(requests.BeginBackup())
         for _ in range(2):

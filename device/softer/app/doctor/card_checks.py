@@ -4,9 +4,9 @@ import time
 from functools import partial
 
 from softer.app.doctor.checks import REINSTALL
-from softer.app.doctor.findings import Check, Doubt
+from softer.app.doctor.findings import Check, CheckWarning
 from softer.hardware.alsa import AlsaAudio
-from softer.hardware.mixer import RIVALS
+from softer.hardware.mixer import COMPETING_PROGRAMS
 from softer.hardware.rate_meter import MEASURES_IN_S
 
 _RECENT_S = 3600.0
@@ -32,9 +32,9 @@ def _mixer(audio: AlsaAudio) -> str:
     if audio.mixer_change:
         at, change = audio.mixer_change
         if (ago_s := time.monotonic() - at) < _RECENT_S:
-            raise Doubt(
+            raise CheckWarning(
                 f"Another program changed the mixer {ago_s / 60:.0f} min ago, and Softer set it "
-                f"again: {change}. Look for {RIVALS}."
+                f"again: {change}. Look for {COMPETING_PROGRAMS}."
             )
     return f"{len(audio.card.controls)} controls are as Softer set them"
 
@@ -46,5 +46,7 @@ def _rate(audio: AlsaAudio) -> str:
         time.sleep(0.2)
     audio.meter.check()
     if audio.meter.rate_hz is None:
-        raise Doubt("The machine is too busy for a steady measurement. Try again in a minute.")
+        raise CheckWarning(
+            "The machine is too busy for a steady measurement. Try again in a minute."
+        )
     return f"{audio.meter.rate_hz:.0f} frames a second, measured"

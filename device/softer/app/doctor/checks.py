@@ -4,19 +4,18 @@ import os
 from functools import partial
 from pathlib import Path
 
-from softer.app import config as configuration
-from softer.app.config import Config
-from softer.app.doctor.findings import Check, Doubt, Finding, examine
+from softer.app.config import Config, load
+from softer.app.doctor.findings import Check, CheckWarning, Finding, run_checks
 from softer.door.ports import Clock
 from softer.door.prompts import Prompts
 from softer.errors import BadInput, Fault
 from softer.hardware import boot_config
 from softer.hardware.card import Card
-from softer.hardware.clock import SystemClock, kept_times
+from softer.hardware.clock import SystemClock, rtc_times
 from softer.hardware.gpio import BACK_ENDS
 from softer.hardware.settings import GpioSettings
 from softer.identity.speaker.model_file import find_model
-from softer.links.control import group as control_group
+from softer.links.control import group
 from softer.links.mqtt.checkup import check_broker
 from softer.links.mqtt.settings import MqttSettings
 
@@ -26,7 +25,7 @@ _EDIT = "sudoedit /etc/softer/softer.toml"
 
 def usable_config(path: Path) -> Config:
     """Raise `BadInput` if the daemon would refuse the file, or the prompts that it names."""
-    config = configuration.load(path)
+    config = load(path)
     for folder in config.voice.prompt_folders:
         Prompts.load(folder)
     return config
@@ -46,7 +45,7 @@ def without_daemon(path: Path) -> tuple[Finding, ...]:
         *of_pins(config.gpio),
         Check("model", partial(_model_file, config), REINSTALL),
     ]
-    return examine([*checks, *of_surroundings(config, SystemClock())])
+    return run_checks([*checks, *of_environment(config, SystemClock())])
 
 
 def of_pins(gpio: GpioSettings | None) -> list[Check]:
@@ -58,7 +57,7 @@ def of_pins(gpio: GpioSettings | None) -> list[Check]:
     ]
 
 
-def of_surroundings(config: Config, clock: Clock) -> list[Check]:
+def of_environment(config: Config, clock: Clock) -> list[Check]:
     return [
         Check("clock", partial(_clock, clock), "timedatectl"),
         Check("broker", partial(_broker, config.mqtt)),
@@ -68,9 +67,9 @@ def of_surroundings(config: Config, clock: Clock) -> list[Check]:
 
 
 def voice_login(root: Path) -> str:
-    if not control_group.has_voice_login(root):
+    if not group.has_voice_login(root):
         return "not set up"
-    control_group.check_empty(root)
+    group.check_empty(root)
     return "only root can link a voice to an account"
 
 
@@ -96,12 +95,12 @@ def boot_safety(gpio: GpioSettings, boot_folder: Path) -> str:
             f"{path} lacks {' and '.join(missing)}, so the strike could stay released at boot or "
             "after a crash. The installer adds them; then reboot."
         )
-    if rivals := boot_config.other_uses(text, strike):
-        raise Fault(f"{path} also drives the strike's pin, with {rivals[0]}. Remove that line.")
-    if gpio.exit and (rivals := boot_config.other_uses(text, gpio.pins["exit"])):
-        raise Fault(f"{path} drives the exit button's pin, with {rivals[0]}. Remove that line.")
+    if conflicts := boot_config.other_uses(text, strike):
+        raise Fault(f"{path} also drives the strike's pin, with {conflicts[0]}. Remove that line.")
+    if gpio.exit and (conflicts := boot_config.other_uses(text, gpio.pins["exit"])):
+        raise Fault(f"{path} drives the exit button's pin, with {conflicts[0]}. Remove that line.")
     if strike.active_low:
-        raise Doubt(
+        raise CheckWarning(
             "An active-low relay with a supply of its own can switch on while the Pi has no power. "
             "Prefer an active-high driver with a pull-down resistor."
         )
@@ -122,7 +121,7 @@ def _clock(clock: Clock) -> str:
     now = f"{clock.now():%Y-%m-%d %H:%M %Z}"
     if clock.trusted():
         return now
-    kept = list(kept_times())
+    kept = list(rtc_times())
     if not kept:
         remedy = "Let the Pi reach a time server, or fit a real-time clock."
     elif kept[0] == "rtc0":
@@ -132,7 +131,7 @@ def _clock(clock: Clock) -> str:
             f"{kept[0]} has kept a date, but Linux takes the time from rtc0 alone. "
             "`sudo softer-install` turns a Pi 5's own clock off; then reboot."
         )
-    raise Doubt(
+    raise CheckWarning(
         f"{now}, but nothing vouches for that, so anyone with a time limit is refused. {remedy}"
     )
 

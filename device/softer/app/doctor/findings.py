@@ -8,16 +8,16 @@ from softer.admin.requests import Request
 from softer.errors import SofterError
 
 
-class Doubt(SofterError):
+class CheckWarning(SofterError):
     """Something that the owner should know, though the door may work regardless."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """`look` returns what it saw, or raises an error whose message holds the remedy."""
+    """`run` returns what it found, or raises an error whose message holds the remedy."""
 
     name: str
-    look: Callable[[], str]
+    run: Callable[[], str]
     next_command: str = "softer doctor"  # for when it fails
 
 
@@ -39,14 +39,14 @@ class Diagnose(Request[tuple[Finding, ...]], frozen=True):
     """Run every check. Voice entry pauses for the ping."""
 
 
-def examine(checks: Iterable[Check]) -> tuple[Finding, ...]:
+def run_checks(checks: Iterable[Check]) -> tuple[Finding, ...]:
     return tuple(map(_finding, checks))
 
 
 def _finding(check: Check) -> Finding:
     try:
-        return Finding(check.name, "ok", check.look())
-    except Doubt as doubt:
-        return Finding(check.name, "warning", str(doubt), check.next_command)
+        return Finding(check.name, "ok", check.run())
+    except CheckWarning as warning:
+        return Finding(check.name, "warning", str(warning), check.next_command)
     except (SofterError, OSError) as error:
         return Finding(check.name, "failed", str(error), check.next_command)

@@ -8,7 +8,7 @@ import numpy as np
 from softer.acoustics.microphones import checked_reply
 from softer.acoustics.pings import PingTrain
 from softer.app.config import Config
-from softer.app.doctor.findings import Check, Doubt
+from softer.app.doctor.findings import Check, CheckWarning
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.access import damage_report
 from softer.door.controller import Controller
@@ -53,7 +53,7 @@ def of_status(controller: Controller) -> Check:
             raise Fault("; ".join(faults))
         if status.lockdown or status.locked_out or not status.voice_entry:
             why = "in lockdown" if status.lockdown else "locked out, or switched off,"
-            raise Doubt(f"The door is {why} and takes no voice entry.")
+            raise CheckWarning(f"The door is {why} and takes no voice entry.")
         return "running"
 
     return Check("daemon", look, "softer log")
@@ -78,14 +78,14 @@ def _ping_level(ping: Ping) -> str:
         raise Fault(f"{seen} and clips. Lower speaker_gain_db or microphone_gain_db by 6.")
     checked_reply(recording, train)  # or the peak would be that of the street
     if peak_db < _QUIETEST_PING_DB:
-        raise Doubt(f"{seen}, which is faint. Raise speaker_gain_db or microphone_gain_db.")
+        raise CheckWarning(f"{seen}, which is faint. Raise speaker_gain_db or microphone_gain_db.")
     return f"{peak_db:.0f} dB of full scale"
 
 
 def _store(store: Store) -> str:
     store.check()
     if damaged := store.count_damaged_events():
-        raise Doubt(f"Events in the log that are damaged, and show as `damaged`: {damaged}.")
+        raise CheckWarning(f"Events in the log that are damaged, and show as `damaged`: {damaged}.")
     return f"{store.path} is whole"
 
 
@@ -103,7 +103,7 @@ def _records(store: Store) -> str:
 
 def _people(store: Store) -> str:
     if not (names := store.names()):
-        raise Doubt("Nobody is enrolled.")
+        raise CheckWarning("Nobody is enrolled.")
     return f"{len(names)} enrolled"
 
 
@@ -121,7 +121,7 @@ def _rules(store: Store, config: Config) -> str:
             try:
                 Window.typed(text)
             except BadInput:
-                raise Doubt(
+                raise CheckWarning(
                     f"{person.name} may come in {text}, which runs through the night. If daytime "
                     "was meant, set it again with am and pm."
                 ) from None

@@ -1,4 +1,4 @@
-"""A visit as one line, for the owner's eyes. A visitor at a real door learns none of this."""
+"""A visit as one row of a table. A visitor at a real door learns none of this."""
 
 from softer.identity.decision import passes
 from softer_tools.simulation.remote import Visit
@@ -8,7 +8,7 @@ HEADINGS = _ROW.format("Visitor", "Range", "Voice", "Field", "Digits", "Strike",
 LEGEND = "Each check shows its margin, and passes at zero or more. All three must pass."
 
 
-def narrate(who: str, visit: Visit) -> str:
+def format_visit(who: str, visit: Visit) -> str:
     decision, distance_m = visit.outcome.decision, visit.outcome.distance_m
     result = (
         f"admitted as {decision.person}" if decision.accepted else f"refused: {decision.reason}"

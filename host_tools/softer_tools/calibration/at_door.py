@@ -1,4 +1,4 @@
-"""Calibration at a door on the far end of a connection: recording there, and installing a bank."""
+"""Calibration over a connection to a door: record there, write the report, install the bank."""
 
 import re
 from collections.abc import Callable
@@ -6,17 +6,16 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from softer.acoustics.bank import LARGEST_FILE_BYTES, Bank
-from softer.acoustics.rig import DEFAULT_RIG, Rig, rig_named
 from softer.admin import requests
+from softer.admin.packing import pack_samples, unpack_samples
 from softer.audio.sound import DOOR_RATE_HZ, Samples
-from softer.errors import BadAudio, BadInput
+from softer.errors import BadAudio
 from softer_tools.calibration import session
+from softer_tools.calibration.banks import install, rig_of
 from softer_tools.calibration.draft import CalibrationDraft
-from softer_tools.calibration.ports import CalibrationProgress, Installer
+from softer_tools.calibration.ports import CalibrationProgress, Operator
 from softer_tools.calibration.results import Calibration
 from softer_tools.client.connection import Door, Target
-from softer_tools.client.recording import record
 
 
 class DoorRecorder:
@@ -24,13 +23,14 @@ class DoorRecorder:
         self._door = door
 
     def record(self, frames: int, play: Samples | None = None) -> Samples:
-        return record(self._door, frames / DOOR_RATE_HZ, play)
+        played = None if play is None else pack_samples(play)
+        return unpack_samples(self._door.ask(requests.Record(frames / DOOR_RATE_HZ, played)), 2)
 
 
 def guided(
     door: Door,
     where: Target,
-    installer: Installer,
+    operator: Operator,
     progress: CalibrationProgress,
     folder: Path,
     *,
@@ -46,12 +46,12 @@ def guided(
     calibration = session.calibrate(
         rig_of(door),
         DoorRecorder(door),
-        installer,
+        operator,
         simulated=simulated,
         progress=progress,
         draft=draft,
     )
-    if calibration.flaw:
+    if calibration.problem:
         draft.discard()
     report_and_install(door, where, calibration, folder, progress.say)
     draft.discard()
@@ -69,39 +69,12 @@ def report_and_install(
     folder.mkdir(parents=True, exist_ok=True)
     page.write_text(report(calibration, str(where), f"{now:%Y-%m-%d %H:%M %Z}"), encoding="utf-8")
     say(f"Report: {page}")
-    if calibration.flaw:
-        raise BadAudio(f"the bank was not installed: {calibration.flaw}")
+    if calibration.problem:
+        raise BadAudio(f"the bank was not installed: {calibration.problem}")
     page.with_suffix(".npz").write_bytes(calibration.bank.to_bytes())
     say(f"Bank: {page.with_suffix('.npz')}")
     say(calibration.verdict)
     say(install(door, calibration.bank))
-
-
-def install(door: Door, bank: Bank) -> str:
-    """Replace the door's bank in one transaction, and say what happened."""
-    replaces = door.ask(requests.GetBank()) is not None
-    door.ask(requests.SetBank(bank.to_bytes()))
-    if replaces:
-        return "Installed. Everyone stays enrolled; `softer calibrate rollback` goes back."
-    return "Installed. Next: `softer enroll NAME`."
-
-
-def rig_of(door: Door, chosen: str | None = None) -> Rig:
-    return rig_named(chosen or door.ask(requests.GetRig()) or DEFAULT_RIG.name)
-
-
-def bank_of(door: Door) -> Bank | None:
-    packed = door.ask(requests.GetBank())
-    return None if packed is None else Bank.from_bytes(packed)
-
-
-def read_bank(path: Path) -> Bank:
-    with path.open("rb") as file:
-        packed = file.read(LARGEST_FILE_BYTES + 1)
-    try:
-        return Bank.from_bytes(packed)
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from error
 
 
 def _file_name(where: Target) -> str:

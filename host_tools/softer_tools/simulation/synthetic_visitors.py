@@ -17,7 +17,7 @@ _CONNECTED_LINES = 3
 
 def enrollment_takes(voice: str, bench: Bench, rng: np.random.Generator) -> list[Take]:
     """The script digit by digit, and its first lines again in one breath."""
-    lines = [(_script_line(voice, digits, rng), digits) for digits in SCRIPT]
+    lines = [(clips.say(voice, digits, rng, clips.ENROLLMENT_TAKES), digits) for digits in SCRIPT]
     lines += [(clips.clip(voice, digits), digits) for digits in SCRIPT[:_CONNECTED_LINES]]
     return [bench.take(_sound(samples), rng, digits=digits) for samples, digits in lines]
 
@@ -27,8 +27,9 @@ def answering(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> R
     _require(voice)
 
     def reply(digits: str) -> Sound:
-        saying = _script_line if digits in SCRIPT else clips.say
-        return shift_pitch(_sound(saying(voice, digits or _any_digits(rng), rng)), semitones)
+        takes = clips.ENROLLMENT_TAKES if digits in SCRIPT else clips.ANSWER_TAKES
+        samples = clips.say(voice, digits or _any_digits(rng), rng, takes)
+        return shift_pitch(_sound(samples), semitones)
 
     return reply
 
@@ -37,12 +38,6 @@ def replaying(voice: str, rng: np.random.Generator, semitones: float = 0.0) -> R
     """Whatever is asked, gives this voice's answer to an earlier challenge."""
     recording = answering(voice, rng, semitones)(_any_digits(rng))
     return lambda _: recording
-
-
-def _script_line(voice: str, digits: str, rng: np.random.Generator) -> Samples:
-    """Each take is used once in the script: nobody says a digit twice with the same waveform."""
-    earlier = "".join(SCRIPT[: SCRIPT.index(digits)])
-    return clips.joined([clips.clip(voice, digit, earlier.count(digit)) for digit in digits], rng)
 
 
 def _sound(samples: Samples) -> Sound:

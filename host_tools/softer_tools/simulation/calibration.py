@@ -16,7 +16,7 @@ LONGEST_LAG_S = 0.4  # of a Bluetooth loudspeaker
 WORST_SKEW = 200e-6  # between the laptop's clock and the door's
 
 
-class SimulatedInstaller:
+class SimulatedOperator:
     """Someone with a laptop and a small loudspeaker, who follows calibration's instructions."""
 
     def __init__(self, door: SimulatedDoor, seed: int = 0) -> None:
@@ -40,9 +40,9 @@ class SimulatedInstaller:
 
 def calibrate(door: SimulatedDoor, positions_m: tuple[float, ...] = session.POSITIONS_M) -> Bank:
     """Measure the door's bank as `softer calibrate` would, and leave its doorway empty."""
-    installer = SimulatedInstaller(door)
+    operator = SimulatedOperator(door)
     calibration = session.calibrate(
-        door.site.rig, door, installer, simulated=True, positions_m=positions_m
+        door.site.rig, door, operator, simulated=True, positions_m=positions_m
     )
-    installer.clear()
+    operator.clear()
     return calibration.bank
