@@ -14,13 +14,13 @@ import typer
 
 from softer.acoustics import sweep
 from softer.acoustics.bank import Bank
-from softer.acoustics.pings import FREQUENCIES_HZ, LEAD_FRAMES, hear, ping_train
+from softer.acoustics.pings import FREQUENCIES_HZ, LEAD_FRAMES, average_pings, ping_train
 from softer.acoustics.ranging import Presence, Ranger
 from softer.acoustics.reconstruction import reconstruct
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, RIGS, SOUND_SPEED_M_S
 from softer.audio.files import read_sound
 from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Sound
-from softer.identity.field.check import sound_field
+from softer.identity.field.field_check import sound_field
 from softer.identity.field.spectral_gate import gate
 from softer.identity.screening import screen
 from softer_tools.calibration.takes import delay_frames
@@ -77,31 +77,33 @@ def in_noise(bench, data, noise, noise_dba):
 def plain_picker(bank, recording, train):
     """The baseline: 11 to 13 kHz, plain subtraction, and the strongest peak within 42 cm."""
     band = np.exp(-np.log(2) / 2 * ((FREQUENCIES_HZ - 12_000) / 1_000) ** 2)
-    left = np.fft.fft(hear(recording, train).response.real[0] - bank.empty_scene.response[0])
+    left = np.fft.fft(
+        average_pings(recording, train).response.real[0] - bank.empty_scene.response[0]
+    )
     envelope = np.abs(np.fft.ifft(left * band, 16 * left.size))[16 * LEAD_FRAMES : 16 * 150]
     direct_m = bank.rig.direct_paths_m[0]
     path_m = envelope.argmax() / 16 / DOOR_RATE_HZ * SOUND_SPEED_M_S + direct_m
     return (path_m**2 - direct_m**2) / (2 * path_m)
 
 
-def field_gaps(bench, voices, heard_m, wanted_m, banks, rng, scatter=False):
-    """Mean Euclidean distance between two SFFs of one talker: as heard, then by each bank."""
+def field_gaps(bench, voices, recorded_m, wanted_m, banks, rng, scatter=False):
+    """Mean Euclidean distance between two SFFs of one talker: as recorded, then by each bank."""
     gaps = []
     for voice in voices:
         # The head stays the same one, and the pose is drawn afresh if at all.
-        poses = [draw_pose(rng, x) if scatter else Pose(x) for x in (heard_m, wanted_m)]
+        poses = [draw_pose(rng, x) if scatter else Pose(x) for x in (recorded_m, wanted_m)]
         poses[1] = replace(poses[1], head_radius_m=poses[0].head_radius_m)
-        heard, wanted = (screen(bench.take(voice, rng, talker(pose))) for pose in poses)
-        speeches = [heard]
+        recorded, wanted = (screen(bench.take(voice, rng, talker(pose))) for pose in poses)
+        speeches = [recorded]
         for bank in banks:
-            distances_m = np.array([heard.distance_m, wanted.distance_m])
+            distances_m = np.array([recorded.distance_m, wanted.distance_m])
             if bank.distances_m.size == EVERY_CM.size:
                 distances_m = distances_m.round(2)  # the nearest position, as in the paper
             samples, ambient = (
                 reconstruct(Sound(part, SPEECH_RATE_HZ), bank, *distances_m).samples
-                for part in (heard.samples, heard.ambient)
+                for part in (recorded.samples, recorded.ambient)
             )
-            speeches.append(replace(heard, samples=samples, ambient=ambient))
+            speeches.append(replace(recorded, samples=samples, ambient=ambient))
         target_db, target_cells = sound_field(gate(wanted))
         fields = [sound_field(gate(speech)) for speech in speeches]
         measured = (target_cells > 0) & np.all([cells > 0 for _, cells in fields], axis=0)
@@ -166,7 +168,7 @@ def main(data: Path, visits: int = 400, speakers: int = 48) -> None:
             )
             (floor,) = field_gaps(bench, voices, 0.05, 0.05, [], rng, scatter)
             print(f"  two takes at 5 cm differ by {floor:.1f}")
-        print("  gap as heard, by 7 positions, by 31:", seven_against_31(bench, voices, rng))
+        print("  gap as recorded, by 7 positions, by 31:", seven_against_31(bench, voices, rng))
 
     door = SimulatedDoor(pointing.site)
     calibrate(door)

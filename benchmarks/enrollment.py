@@ -22,7 +22,7 @@ from softer.identity.enrollment_checks import (
     modulation_db,
     reversal,
 )
-from softer.identity.field import check as field
+from softer.identity.field import field_check
 from softer.identity.screening import NoSpeech, screen
 from softer_tools.calibration.banks import starter_bank
 from softer_tools.evaluation.corpus import read_corpus, read_voice, recordings
@@ -47,20 +47,20 @@ def statistics(bench, voices, snr_db, rng, digits=None):
         try:
             speech = screen(replace(take, ambient=None, digits=digits))
             swapped = replace(speech, samples=speech.samples[::-1], ambient=speech.ambient[::-1])
-            placements = [field.measure(each, BANK).placement for each in (speech, swapped)]
+            take_cues = [field_check.measure(each, BANK).cues for each in (speech, swapped)]
         except NoSpeech:
             continue
-        rows.append([modulation_db(speech), *(reversal(each, BANK.rig) for each in placements)])
+        rows.append([modulation_db(speech), *(reversal(each, BANK.rig) for each in take_cues)])
     return [np.median(rows, axis=0)[0], *np.max(rows, axis=0)[1:]] if rows else None
 
 
 def report(name, enrollments):
-    if not (heard := list(filter(None, enrollments))):
-        print(f"{name:24} no speech is heard")
+    if not (measured := list(filter(None, enrollments))):
+        print(f"{name:24} no speech is found")
         return
-    depth_db, straight, swapped = np.transpose(heard)
+    depth_db, straight, swapped = np.transpose(measured)
     print(
-        f"{name:24} of {len(heard):2}: too noisy {np.sum(depth_db < LEAST_MODULATION_DB):2} "
+        f"{name:24} of {len(measured):2}: too noisy {np.sum(depth_db < LEAST_MODULATION_DB):2} "
         f"({depth_db.min():.1f} to {depth_db.max():.1f} dB); taken for swapped "
         f"{np.sum(straight > MOST_REVERSAL)} (at most {straight.max():+.2f}); "
         f"swap found {np.sum(swapped > MOST_REVERSAL):2} (at least {swapped.min():+.2f})",

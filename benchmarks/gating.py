@@ -16,7 +16,7 @@ import numpy as np
 
 from softer.audio.files import read_sound
 from softer.audio.sound import SPEECH_RATE_HZ, Sound
-from softer.identity.field.check import sound_field
+from softer.identity.field.field_check import sound_field
 from softer.identity.field.spectral_gate import gate
 from softer.identity.screening import screen
 from softer_tools.evaluation.corpus import read_corpus, read_voice, recordings

@@ -69,8 +69,8 @@ class StockPaper:
         pings = signal.sosfilt(self._band, ambient[0, : DOOR_RATE_HZ // 10])
         signal.find_peaks(np.abs(signal.hilbert(signal.correlate(pings, self._ping))), distance=6)
 
-        heard, wanted = np.fft.rfft(self._responses[[-1, 0]], 1024)
-        inverse = np.fft.irfft(wanted * heard.conj() / (np.abs(heard) ** 2 + 1e-6))
+        recorded, wanted = np.fft.rfft(self._responses[[-1, 0]], 1024)
+        inverse = np.fft.irfft(wanted * recorded.conj() / (np.abs(recorded) ** 2 + 1e-6))
         rebuilt = signal.fftconvolve(answer, np.roll(inverse, 512, axis=1), "same", axes=1)
         clean = np.array(
             [

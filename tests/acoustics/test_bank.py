@@ -103,12 +103,14 @@ def test_interpolation_gives_the_level_and_delay_of_a_source_at_that_distance(di
 
 @pytest.mark.parametrize("rate_hz", [16_000, 48_000])
 @pytest.mark.parametrize("wanted_m", [0.07, 0.3])
-def test_reconstruction_gives_what_would_have_been_heard_at_the_other_distance(rate_hz, wanted_m):
+def test_reconstruction_gives_what_would_have_been_recorded_at_the_other_distance(
+    rate_hz, wanted_m
+):
     voice = Sound(np.random.default_rng(0).normal(size=(1, 1_000)).astype("f4"), 12_000)
     source = voice.resampled(RATE_HZ).samples[0]
-    heard, wanted = (
+    recorded, wanted = (
         Sound(through(source, point_paths(x), 9_000), RATE_HZ).resampled(rate_hz)
         for x in (0.3, wanted_m)
     )
-    miss = reconstruct(heard, BANK, 0.3, wanted_m).samples - wanted.samples
+    miss = reconstruct(recorded, BANK, 0.3, wanted_m).samples - wanted.samples
     assert np.linalg.norm(miss) < 0.01 * np.linalg.norm(wanted.samples)

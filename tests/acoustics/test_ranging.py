@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from softer.acoustics.pings import LEAD_FRAMES, RESPONSE_FRAMES
-from softer.acoustics.ranging import EmptyScene, Presence, Ranger, ping_train, train_heard
+from softer.acoustics.ranging import EmptyScene, Presence, Ranger, ping_train, train_recorded
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
 from softer.errors import BadAudio, Fault
 from tests.support.planted import FRAME, empty_scene, pinged
@@ -97,19 +97,19 @@ def test_a_change_of_volume_and_a_steady_offset_change_nothing(ranger, rng):
     assert ranger.measure(0.2 * recording + 0.1, train).distance_m == pytest.approx(0.22, abs=0.002)
 
 
-def test_the_train_is_heard_once_its_last_echo_is_in_and_not_before(ranger, rng):
+def test_the_train_is_found_once_its_last_echo_is_in_and_not_before(ranger, rng):
     recording, train = pinged(rng, 0.2)
     last = np.flatnonzero(np.abs(recording[0]) > 0.2)[-1]
     needed = last - LEAD_FRAMES + RESPONSE_FRAMES
-    assert not any(train_heard(recording[:, :n], train) for n in range(0, needed - 8, 37))
-    assert train_heard(recording[:, : needed + 8], train)
+    assert not any(train_recorded(recording[:, :n], train) for n in range(0, needed - 8, 37))
+    assert train_recorded(recording[:, : needed + 8], train)
     found = ranger.measure(recording[:, : needed + 8], train)
     assert found.distance_m == pytest.approx(0.2, abs=0.002)
 
 
-def test_a_recording_of_an_earlier_train_is_not_heard(ranger, rng):
+def test_a_recording_of_an_earlier_train_is_not_found(ranger, rng):
     recording, _ = pinged(rng, 0.2)
-    assert not any(train_heard(recording, ping_train(rng)) for _ in range(30))
+    assert not any(train_recorded(recording, ping_train(rng)) for _ in range(30))
 
 
 def test_a_doorway_that_changes_while_it_is_measured_is_refused(rng):

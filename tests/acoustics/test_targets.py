@@ -1,4 +1,4 @@
-"""The targets in docs/acoustics.md, by the benchmark's own method on fewer trials."""
+"""Bounds on ranging and reconstruction, by the benchmark's method on fewer trials."""
 
 from dataclasses import replace
 

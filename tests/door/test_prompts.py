@@ -9,7 +9,7 @@ import soxr
 from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ
 from softer.door.prompts import ENGLISH, Cue, Prompts, tones
 from softer.errors import BadInput
-from softer.identity.digits import check
+from softer.identity.digits import digit_check
 from softer_tools.voices import clips
 from tests.support.digits_in_noise import silence, speech_of, template_of
 
@@ -27,7 +27,7 @@ def folder(tmp_path):
 def test_the_shipped_prompts_say_the_digits():
     for digits in ("38150", "72946"):
         spoken = soxr.resample(Prompts.load().say(digits), DOOR_RATE_HZ, SPEECH_RATE_HZ)
-        assert check.transcribe(speech_of(spoken), template_of(clips.STRANGER)) == digits
+        assert digit_check.transcribe(speech_of(spoken), template_of(clips.STRANGER)) == digits
 
 
 def test_every_cue_has_its_own_sound():

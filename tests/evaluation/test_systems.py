@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from softer.identity.field import check as field
+from softer.identity.field import field_check
 from softer.identity.template import Template
 from softer.identity.verifier import Evidence, Verifier
 from softer_tools.evaluation.systems import RosterScorer
@@ -25,7 +25,7 @@ class PlantedEngine:
 @pytest.mark.parametrize("size", [1, 3, 7])
 def test_roster_chances_are_the_mean_over_every_roster(monkeypatch, seed, size):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(field, "margin", lambda probe, planted: planted)
+    monkeypatch.setattr(field_check, "margin", lambda probe, planted: planted)
     templates = {
         person: Template(
             SimpleNamespace(model_id="planted", score=rng.normal(0.5)), rng.normal(0.7), None

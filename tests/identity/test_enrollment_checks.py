@@ -57,9 +57,9 @@ def test_files_from_another_recorder_enroll_side_on_or_pointing(further_m):
     for text in SCRIPT[:3]:
         voice = spoken("john", text, rng).resampled(DOOR_RATE_HZ).samples[0]
         paths = [[(path_m / 343.2, 0.05 / path_m)] for path_m in (0.2, 0.2 + further_m)]
-        heard = through(voice, paths, voice.size + DOOR_RATE_HZ // 4)
-        heard += rng.normal(0, 1e-3, heard.shape).astype(np.float32)
-        takes.append(Take(Sound(heard, DOOR_RATE_HZ), 0.2))
+        recorded = through(voice, paths, voice.size + DOOR_RATE_HZ // 4)
+        recorded += rng.normal(0, 1e-3, recorded.shape).astype(np.float32)
+        takes.append(Take(Sound(recorded, DOOR_RATE_HZ), 0.2))
     assert enroll(takes, starter_bank("hat-pointing")).voice.segments == 3
 
 

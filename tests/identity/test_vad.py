@@ -32,8 +32,8 @@ def test_silence_noise_an_offset_and_a_pop_are_not_speech():
 
 def test_the_size_of_the_blocks_changes_nothing():
     samples = in_noise(said("john", "38150"))[0]
-    whole, pieces = SpeechDetector(0.1), SpeechDetector(0.1)
+    whole, streamed = SpeechDetector(0.1), SpeechDetector(0.1)
     whole.feed(samples)
     for block in np.array_split(samples, 301):
-        pieces.feed(block)
-    assert pieces.spans == whole.spans != ()
+        streamed.feed(block)
+    assert streamed.spans == whole.spans != ()

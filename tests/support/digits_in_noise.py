@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from softer.audio.sound import SPEECH_RATE_HZ
-from softer.identity.digits import check
+from softer.identity.digits import digit_check
 from softer.identity.digits.script import SCRIPT
 from softer.identity.take import Speech
 from softer.identity.vad import find_speech
@@ -37,6 +37,6 @@ def said(voice, digits):
 @cache
 def template_of(voice):
     rng = np.random.default_rng(0)
-    return check.enroll(
+    return digit_check.enroll(
         [speech_of(clips.say(voice, line, rng, clips.ENROLLMENT_TAKES), line) for line in SCRIPT]
     )

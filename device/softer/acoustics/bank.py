@@ -1,4 +1,4 @@
-"""A door's impulse responses by distance, and the file that holds them (docs/bank-format.md)."""
+"""A door's impulse responses by distance, and their file (docs/reference/formats.md)."""
 
 import io
 import zipfile
@@ -12,7 +12,7 @@ from softer.acoustics.empty_scene import EmptyScene
 from softer.acoustics.pings import RESPONSE_FRAMES
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, Rig, rig_named
 from softer.acoustics.sweep import KEPT_FRAMES
-from softer.audio.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Complexes, Samples
 from softer.errors import BadInput
 
 FORMAT_VERSION = 1
@@ -69,7 +69,7 @@ class Bank:
                 f"which covers {100 * nearest_m:.3g} to {100 * furthest_m:.3g} cm"
             )
 
-    def spectrum_at(self, distance_m: float) -> NDArray[np.complex128]:
+    def spectrum_at(self, distance_m: float) -> Complexes:
         """Both channels' transfer functions at `SPECTRUM_HZ`.
 
         Spreading is known from the rig, so it is taken out, and only what is left of the level is

@@ -1,15 +1,11 @@
 """The ping train, and one clean response to it from a recording."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softer.audio.sound import DOOR_RATE_HZ, Samples
-
-Analytic = NDArray[np.complex128]
-Floats = NDArray[np.floating[Any]]
+from softer.audio.sound import DOOR_RATE_HZ, Complexes, Floats, Samples
 
 PINGS = 9  # enough that two spoiled by a pop or a far wall are outvoted
 PING_HZ = 12_000
@@ -31,7 +27,7 @@ LEAD_FRAMES = 32  # where the direct sound sits in a response
 FREQUENCIES_HZ = np.fft.fftfreq(RESPONSE_FRAMES, 1 / DOOR_RATE_HZ)  # of a response's spectrum
 RADIANS = 2 * np.pi * FREQUENCIES_HZ / DOOR_RATE_HZ  # the same, per frame
 
-_SPOILED_PINGS = 2
+_OUTLIER_PINGS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +49,7 @@ class PingTrain:
 class PingResponse:
     """What came back after a ping, averaged over the train."""
 
-    response: Analytic  # (2, RESPONSE_FRAMES), with the direct sound at `LEAD_FRAMES`
+    response: Complexes  # (2, RESPONSE_FRAMES), with the direct sound at `LEAD_FRAMES`
     noise_power: Floats  # of the noise left in `response`, by channel and FFT bin
     between: Floats  # (2, frames): the band's power, with the responses blanked
 
@@ -68,14 +64,14 @@ def ping_train(rng: np.random.Generator) -> PingTrain:
     return PingTrain(np.cumsum([0, *gaps]), rng.choice([-1.0, 1.0], PINGS))
 
 
-def train_heard(recording: Samples, train: PingTrain) -> bool:
+def train_recorded(recording: Samples, train: PingTrain) -> bool:
     """Whether the whole train and its echoes are in the recording yet."""
     if recording.shape[1] < train.starts[-1] + RESPONSE_FRAMES:
         return False
     return _find(_ping_band(recording), train) is not None
 
 
-def hear(recording: Samples, train: PingTrain) -> PingResponse | None:
+def average_pings(recording: Samples, train: PingTrain) -> PingResponse | None:
     """Find the train at whatever delay it has and average its pings. None if it is not there."""
     if recording.shape[1] < train.starts[-1] + RESPONSE_FRAMES:
         return None
@@ -86,15 +82,15 @@ def hear(recording: Samples, train: PingTrain) -> PingResponse | None:
     frames = start - LEAD_FRAMES + train.starts[:, None] + np.arange(RESPONSE_FRAMES)
     pings = band[:, frames] * train.signs[:, None]  # (2, PINGS, RESPONSE_FRAMES)
 
-    # A ping counts for less wherever it strays from the others: in a pop, a click or the late
+    # A ping counts for less wherever it deviates from the others: in a pop, a click or the late
     # echo of an earlier ping. Elsewhere this is the plain mean, which is quieter than the median.
-    stray = np.abs(pings - _median(pings)[:, None]) ** 2
-    usual = np.median(stray, axis=(1, 2)) / np.log(2) + 1e-20  # an exponential's mean
-    weights = 1 / (1 + (stray / (6 * usual[:, None, None])) ** 2)
+    deviation = np.abs(pings - _median(pings)[:, None]) ** 2
+    usual = np.median(deviation, axis=(1, 2)) / np.log(2) + 1e-20  # an exponential's mean
+    weights = 1 / (1 + (deviation / (6 * usual[:, None, None])) ** 2)
     response = (weights * pings).sum(axis=1) / weights.sum(axis=1)
 
-    leftover = np.abs(np.fft.fft(weights * (pings - response[:, None]))) ** 2
-    noise_power = leftover.mean(axis=1) / (PINGS - _SPOILED_PINGS)
+    residual = np.abs(np.fft.fft(weights * (pings - response[:, None]))) ** 2
+    noise_power = residual.mean(axis=1) / (PINGS - _OUTLIER_PINGS)
 
     between = np.abs(band) ** 2
     between[:, frames] = 0
@@ -102,7 +98,7 @@ def hear(recording: Samples, train: PingTrain) -> PingResponse | None:
 
 
 def ping_spectrum(frequencies_hz: Floats) -> Floats:
-    """The magnitude of a reply from a perfect speaker and microphone, with its peak at 1."""
+    """The magnitude of the response of a perfect speaker and microphone, with its peak at 1."""
     level = np.cos(2 * np.pi * np.outer(frequencies_hz / PING_HZ, _TURNS)) @ _PING
     return np.asarray(level / (np.cos(2 * np.pi * _TURNS) @ _PING) * _band_gain(frequencies_hz))
 
@@ -112,17 +108,17 @@ def _band_gain(frequencies_hz: Floats) -> Floats:
     return np.asarray(np.sin(np.pi / 2 * np.clip(inside_hz / _BAND_EDGE_HZ, 0, 1)) ** 2)
 
 
-def _ping_band(recording: Samples) -> Analytic:
+def _ping_band(recording: Samples) -> Complexes:
     """The analytic signal within `BAND_HZ`. Its magnitude is the envelope."""
     frames = recording.shape[1]
     size = 2048 * (frames // 2048 + 2)  # small factors, and silence for the filter to wrap into
     gain = 2 * _band_gain(np.fft.rfftfreq(size, 1 / DOOR_RATE_HZ))
     centered = recording - recording.mean(axis=1, keepdims=True)
-    band: Analytic = np.fft.ifft(np.fft.rfft(centered, size) * gain.astype(np.float32), size)
+    band: Complexes = np.fft.ifft(np.fft.rfft(centered, size) * gain.astype(np.float32), size)
     return band[:, :frames]
 
 
-def _find(band: Analytic, train: PingTrain) -> int | None:
+def _find(band: Complexes, train: PingTrain) -> int | None:
     """The frame at which the first ping's direct sound peaks."""
     power = (np.abs(band) ** 2).sum(axis=0)
     candidates = power.size - int(train.starts[-1])
@@ -131,7 +127,7 @@ def _find(band: Analytic, train: PingTrain) -> int | None:
     fit = np.mean([level[start : start + candidates] for start in train.starts], axis=0)
     loudest = int(fit.argmax())
 
-    # A hand in front of the speaker can outshine the direct sound, but cannot come before it.
+    # A hand in front of the speaker can be louder than the direct sound, but cannot come before it.
     start = max(loudest - LEAD_FRAMES, 0)
     start += int(np.argmax(fit[start : loudest + 1] > fit[loudest] - np.log(10)))
     while start < loudest and fit[start + 1] > fit[start]:
@@ -143,9 +139,9 @@ def _find(band: Analytic, train: PingTrain) -> int | None:
     typical = _median(peaks)
     agreeing = np.abs(peaks - typical[:, None]) < 0.4 * np.abs(typical[:, None])
     clear = np.abs(typical) ** 2 > 10 * np.median(np.abs(band[:, ::16]) ** 2, axis=1) + 1e-12
-    return start if np.any(clear & (agreeing.sum(axis=1) >= PINGS - _SPOILED_PINGS)) else None
+    return start if np.any(clear & (agreeing.sum(axis=1) >= PINGS - _OUTLIER_PINGS)) else None
 
 
-def _median(pings: Analytic) -> Analytic:
-    median: Analytic = np.median(pings.real, axis=1) + 1j * np.median(pings.imag, axis=1)
+def _median(pings: Complexes) -> Complexes:
+    median: Complexes = np.median(pings.real, axis=1) + 1j * np.median(pings.imag, axis=1)
     return median

@@ -6,13 +6,13 @@ from enum import StrEnum
 import numpy as np
 
 from softer.acoustics.empty_scene import EmptyScene
-from softer.acoustics.microphones import checked_reply
-from softer.acoustics.pings import Floats, PingTrain, ping_train, train_heard
+from softer.acoustics.microphones import checked_response
+from softer.acoustics.pings import PingTrain, ping_train, train_recorded
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, SOUND_SPEED_M_S, Rig
 from softer.acoustics.subtraction import ENVELOPE_STEP_FRAMES, Subtractor, peak_position
-from softer.audio.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Floats, Samples
 
-__all__ = ["EmptyScene", "PingTrain", "Presence", "Range", "Ranger", "ping_train", "train_heard"]
+__all__ = ["EmptyScene", "PingTrain", "Presence", "Range", "Ranger", "ping_train", "train_recorded"]
 
 _DISTANCES_M = np.arange(0.02, 0.55, 0.002)
 _SLACK_M = 0.01  # a face this far outside the range is taken to be at its end
@@ -23,6 +23,7 @@ _NOISE_FACTOR = 12.0  # Gaussian noise passes this at six distances in a million
 _SCENE_ERROR = 10 ** (-30 / 10)  # of the scene's own echoes may be left after subtraction
 _SCENE_ERROR_PER_STRETCH = 6.0  # and this much more, in amplitude, for each unit of stretch
 _FIRST_SURFACE = 10 ** (-12 / 10)  # of the strongest echo, which may be the chest behind the face
+# Slow change, such as snow, is learned from empty readings only, and in memory only.
 _LEARNING_RATE = 0.1  # keeps 95 % of an empty reading's noise power out of the scene
 
 
@@ -54,7 +55,7 @@ class Ranger:
 
     def __init__(self, rig: Rig, empty_scene: EmptyScene) -> None:
         self._subtractor = Subtractor(rig, empty_scene)
-        # A head's bright spot lies midway between the directions of speaker and microphone.
+        # A head's specular point lies midway between the directions of speaker and microphone.
         centers_m = (_DISTANCES_M[:, None] + _HEAD_RADIUS_M) * (1.0, 0.0, 0.0)
         microphones_m = np.array(rig.microphones_m)[:, None]
         normals = _unit(_unit(rig.speaker_m - centers_m) + _unit(microphones_m - centers_m))
@@ -65,16 +66,18 @@ class Ranger:
         self._delays_frames = (out_m + back_m - direct_m) / SOUND_SPEED_M_S * DOOR_RATE_HZ
         # The echo of a hard sphere over the direct sound, by geometrical acoustics.
         self._sphere = (direct_m / (out_m + back_m + 2 * out_m * back_m / _HEAD_RADIUS_M)) ** 2
-        # Beyond the range only a clear echo is worth a "closer".
+        # Beyond the range only a clear echo counts as a face that is too far.
         self._sphere = np.maximum(self._sphere, self._sphere[:, _DISTANCES_M > FURTHEST_M][:, :1])
 
     def measure(self, recording: Samples, train: PingTrain) -> Range:
         """Range a recording that holds `train` at any delay. A broken part raises `Fault`."""
-        echoes = self._subtractor.subtract(checked_reply(recording, train))
+        echoes = self._subtractor.subtract(checked_response(recording, train))
         delays_frames = self._delays_frames * echoes.stretch
         error = _SCENE_ERROR + (_SCENE_ERROR_PER_STRETCH * (echoes.stretch - 1)) ** 2
-        doubt = error * _at(echoes.fixed, delays_frames) + _NOISE_FACTOR * echoes.noise[:, None]
-        least = _FAINTEST_FACE * self._sphere + doubt
+        uncertainty = (
+            error * _at(echoes.fixed, delays_frames) + _NOISE_FACTOR * echoes.noise[:, None]
+        )
+        least = _FAINTEST_FACE * self._sphere + uncertainty
         # Each channel counts by how far a face would stand out in it.
         weights = self._sphere / least**2
         weights *= self._sphere[0] / (weights * self._sphere).sum(axis=0)

@@ -11,7 +11,7 @@ from softer.errors import BadInput
 
 Position = tuple[float, float, float]
 
-# Nearer, a face's echo overlaps the ping. Further, the microphones hear nearly the same level.
+# Nearer, a face's echo overlaps the ping. Further, the microphones get nearly the same level.
 NEAREST_M, FURTHEST_M = 0.05, 0.35
 SOUND_SPEED_M_S = 343.2  # at 20 °C
 

@@ -1,9 +1,10 @@
-"""Taking the empty scene out of a reply, whatever the weather has done to it since.
+"""Background subtraction: take the empty scene out of a ping response, at any air temperature.
 
-A reply is the speaker's own sound, convolved with paths through the air. The paths all lengthen
+A response is the speaker's own sound, convolved with paths through the air. The paths all lengthen
 by one factor, the *stretch*, as the air cools: 6.6 % from 20 to −15 °C, which turns the echo of a
 door frame through more than a cycle. Fitting the stretch predicts the empty scene at any
-temperature from one measurement, and gives the speed of sound with it.
+temperature from one measurement, and gives the speed of sound with it. Calibration is taken to be
+at 20 °C; in other air all distances, the bank's too, scale alike.
 """
 
 from dataclasses import dataclass
@@ -12,27 +13,25 @@ import numpy as np
 
 from softer.acoustics import microphones
 from softer.acoustics.empty_scene import EmptyScene
+from softer.acoustics.inverse_filter import inverse_filter
 from softer.acoustics.pings import (
     FREQUENCIES_HZ,
     LEAD_FRAMES,
     RADIANS,
     RESPONSE_FRAMES,
-    Analytic,
-    Floats,
     PingResponse,
     ping_spectrum,
 )
 from softer.acoustics.rig import SOUND_SPEED_M_S, Rig
-from softer.acoustics.ringing import unringing
-from softer.audio.sound import DOOR_RATE_HZ
+from softer.audio.sound import DOOR_RATE_HZ, Complexes, Floats
 
 ENVELOPE_STEP_FRAMES = 0.25
 
 # Calibrated at either end of −15 to 40 °C and used at the other, with a little to spare.
 _STRETCHES = np.linspace(0.895, 1.115, 111)
-_STRETCH_PRIOR = 0.06  # how far it strays from the last one when the reply says nothing of it
+_STRETCH_PRIOR = 0.06  # the expected change since the last empty reading
 
-# Replies are compared as spectra from 6 to 18 kHz, where the ping is within 16 dB of its peak.
+# Responses are compared as spectra from 6 to 18 kHz, where the ping is within 16 dB of its peak.
 _BINS = np.flatnonzero(np.abs(FREQUENCIES_HZ - 12_000) < 6_000)
 _ACROSS = np.linspace(-1, 1, _BINS.size + 2)[1:-1]  # the band, from edge to edge
 _TAPER = np.cos(np.pi / 2 * _ACROSS) ** 2  # Hann: side lobes 31 dB down
@@ -64,7 +63,7 @@ class Echoes:
     fixed: Floats  # (2, n): the empty scene itself, with the speaker's ringing
     noise: Floats  # (2,): the mean of `new` if there is only noise
     stretch: float
-    leftover: Analytic  # `new` as a spectrum, for `Subtractor.learn`
+    residual: Complexes  # `new` as a spectrum, for `Subtractor.learn`
 
 
 class Subtractor:
@@ -72,23 +71,23 @@ class Subtractor:
 
     def __init__(self, rig: Rig, scene: EmptyScene) -> None:
         paths_m = np.array(rig.direct_paths_m)[:, None]
-        self._lateness_frames = (paths_m - paths_m[0]) / SOUND_SPEED_M_S * DOOR_RATE_HZ
+        self._delays_frames = (paths_m - paths_m[0]) / SOUND_SPEED_M_S * DOOR_RATE_HZ
         self._calibrated_peaks = self._direct_peaks(scene.response)
         spectra = np.fft.fft(scene.response)
         self._reference = spectra[:, _BINS] * _TAPER
 
         # Equalizing leaves one compact pulse for each path, with the direct one at frame 0.
         ping = ping_spectrum(FREQUENCIES_HZ)
-        advance = np.exp(1j * RADIANS * (LEAD_FRAMES + self._lateness_frames))
+        advance = np.exp(1j * RADIANS * (LEAD_FRAMES + self._delays_frames))
         equalizer = ping / (ping**2 + _PING_FLOOR) * advance
         band = np.zeros(RESPONSE_FRAMES)
         band[_BINS] = np.sqrt(_TAPER)
-        damping = unringing(spectra * equalizer, band)
-        lag_frames = _direct_lag(self._reference * (equalizer * damping)[:, _BINS])
+        inverse = inverse_filter(spectra * equalizer, band)
+        lag_frames = _direct_lag(self._reference * (equalizer * inverse)[:, _BINS])
         equalizer *= np.exp(1j * RADIANS * lag_frames)
         self._ringing = _envelope(self._reference * equalizer[:, _BINS])
         self._ringing /= self._ringing.max(axis=1, keepdims=True)
-        equalizer *= damping
+        equalizer *= inverse
         equalizer /= np.abs(self._reference * equalizer[:, _BINS] @ _TO_DIRECT).max(axis=1)[:, None]
 
         self._equalizer = equalizer[:, _BINS] * _TAPER
@@ -97,82 +96,84 @@ class Subtractor:
         colors = _fit_color(scenes[:, 0], self._reference[0] * equalizer[0, _BINS]) @ _COLORS
         self._scenes = scenes * colors[:, None]
         fixed = self._fixed(self._scene_at(1.0))
-        self._doubt = (
+        self._model_variance = (
             _ERROR_OF_DIRECT + _ERROR_OF_SCENE * fixed[:, :: fixed.shape[1] // _FIT_FRAMES]
         )
-        self._lateness = self._late(_STRETCHES)
-        self._drift: Analytic = np.zeros_like(self._equalizer)
+        self._delay_phasors = self._extra_delay(_STRETCHES)
+        self._drift: Complexes = np.zeros_like(self._equalizer)
         self._stretch = 1.0
 
-    def subtract(self, reply: PingResponse) -> Echoes:
-        spectra = np.fft.fft(reply.response)[:, _BINS]
-        self._check_microphones(reply.response, spectra * _TAPER)
-        heard = spectra * self._equalizer
-        heard *= np.exp(1j * RADIANS[_BINS] * _direct_lag(heard))
-        noise = (reply.noise_power[:, _BINS] * np.abs(self._equalizer) ** 2).sum(axis=1)
+    def subtract(self, pings: PingResponse) -> Echoes:
+        spectra = np.fft.fft(pings.response)[:, _BINS]
+        self._check_microphones(pings.response, spectra * _TAPER)
+        measured = spectra * self._equalizer
+        measured *= np.exp(1j * RADIANS[_BINS] * _direct_lag(measured))
+        noise = (pings.noise_power[:, _BINS] * np.abs(self._equalizer) ** 2).sum(axis=1)
 
-        stretch = self._best_stretch(heard, noise)
-        heard /= self._late(np.array([stretch]))[0]
+        stretch = self._best_stretch(measured, noise)
+        measured /= self._extra_delay(np.array([stretch]))[0]
         scene = self._scene_at(stretch)
-        gains, leftover = _remove(scene + self._drift, heard)
+        gains, residual = _remove(scene + self._drift, measured)
 
         # What was learned may be gone again: snow that has melted, a notice taken down.
-        plain = _remove(scene, heard)[1]
-        if np.linalg.norm(plain) < np.linalg.norm(leftover) / 2:
-            self._drift, leftover = np.zeros_like(plain), plain
-        return Echoes(_envelope(leftover), self._fixed(scene), noise / gains**2, stretch, leftover)
+        plain = _remove(scene, measured)[1]
+        if np.linalg.norm(plain) < np.linalg.norm(residual) / 2:
+            self._drift, residual = np.zeros_like(plain), plain
+        return Echoes(_envelope(residual), self._fixed(scene), noise / gains**2, stretch, residual)
 
     def learn(self, echoes: Echoes, rate: float) -> None:
-        """Move the scene part of the way toward a reply that held nobody."""
-        self._drift = self._drift + rate * echoes.leftover
+        """Move the scene part of the way toward a response that held nobody."""
+        self._drift = self._drift + rate * echoes.residual
         self._stretch = echoes.stretch
 
-    def _check_microphones(self, response: Analytic, tapered: Analytic) -> None:
+    def _check_microphones(self, response: Complexes, tapered: Complexes) -> None:
         """Raise the faults that show only against the day of calibration."""
-        if self._likeness(tapered[::-1]) > self._likeness(tapered) + _SWAP_MARGIN:
+        if self._correlation(tapered[::-1]) > self._correlation(tapered) + _SWAP_MARGIN:
             raise microphones.swapped()
         gains = self._direct_peaks(response.real) / self._calibrated_peaks
         if gains.min() < _BLOCKED_RATIO * gains.max():
             raise microphones.dead(int(gains.argmin()))
 
-    def _likeness(self, spectra: Analytic) -> float:
+    def _correlation(self, spectra: Complexes) -> float:
         """The channels' mean correlation with the scene, at the delay that suits both best."""
         norms = np.linalg.norm(spectra, axis=1) * np.linalg.norm(self._reference, axis=1)
         match = np.sqrt(_envelope(spectra * self._reference.conj())) / norms[:, None]
-        # No later than the direct sound: a near face answers with a fair copy of it.
+        # No later than the direct sound: the echo of a near face resembles it.
         lags_frames = np.fft.fftfreq(match.shape[1]) * RESPONSE_FRAMES
         return float(match[:, lags_frames <= _DIRECT_END_FRAMES].mean(axis=0).max())
 
     def _direct_peaks(self, response: Floats) -> Floats:
         ahead_of_faces = (
-            np.arange(RESPONSE_FRAMES) < LEAD_FRAMES + self._lateness_frames + _DIRECT_END_FRAMES
+            np.arange(RESPONSE_FRAMES) < LEAD_FRAMES + self._delays_frames + _DIRECT_END_FRAMES
         )
         return np.asarray(np.abs(response * ahead_of_faces).max(axis=1))
 
-    def _late(self, stretches: Floats) -> Analytic:
+    def _extra_delay(self, stretches: Floats) -> Complexes:
         """The further microphone's direct sound is itself later in colder air."""
-        later_frames = (stretches[:, None, None] - 1) * self._lateness_frames
+        later_frames = (stretches[:, None, None] - 1) * self._delays_frames
         return np.asarray(np.exp(-1j * later_frames * RADIANS[_BINS]))
 
-    def _scene_at(self, stretch: float) -> Analytic:
+    def _scene_at(self, stretch: float) -> Complexes:
         place = float(np.interp(stretch, _STRETCHES, np.arange(_STRETCHES.size)))
         below = min(int(place), _STRETCHES.size - 2)
         lower, upper = self._scenes[below : below + 2]
         return np.asarray(lower + (place - below) * (upper - lower))
 
-    def _fixed(self, scene: Analytic) -> Floats:
+    def _fixed(self, scene: Complexes) -> Floats:
         return np.maximum(_envelope(scene), self._ringing)
 
-    def _best_stretch(self, heard: Analytic, noise: Floats) -> float:
+    def _best_stretch(self, measured: Complexes, noise: Floats) -> float:
         """A Cauchy loss lets the visitor's own echo be large without pulling the fit."""
-        scenes = (self._scenes + self._drift) * self._lateness
+        scenes = (self._scenes + self._drift) * self._delay_phasors
         pulses = scenes @ _TO_DIRECT
-        gains = (pulses.conj() * (heard @ _TO_DIRECT)).sum(2) / (np.abs(pulses) ** 2).sum(2)
+        gains = (pulses.conj() * (measured @ _TO_DIRECT)).sum(2) / (np.abs(pulses) ** 2).sum(2)
         # Both channels take the first one's phase: the difference is what tells the stretch.
         gains = np.abs(gains) * np.exp(1j * np.angle(gains[:, :1]))
-        misfit = np.fft.ifft(heard - gains[:, :, None] * scenes, _FIT_FRAMES, norm="forward")
-        doubt = 2 * noise[:, None] + self._doubt * np.abs(gains).mean(axis=0)[:, None] ** 2
-        loss = np.log1p(np.abs(misfit) ** 2 / doubt).sum(axis=(1, 2))
+        residual = np.fft.ifft(measured - gains[:, :, None] * scenes, _FIT_FRAMES, norm="forward")
+        variance = (
+            2 * noise[:, None] + self._model_variance * np.abs(gains).mean(axis=0)[:, None] ** 2
+        )
+        loss = np.log1p(np.abs(residual) ** 2 / variance).sum(axis=(1, 2))
         loss += ((_STRETCHES - self._stretch) / _STRETCH_PRIOR) ** 2
         return peak_position(_STRETCHES, -loss, int(loss.argmin()))
 
@@ -186,11 +187,11 @@ def peak_position(grid: Floats, values: Floats, index: int) -> float:
     return float(grid[index] + offset * (grid[1] - grid[0]))
 
 
-def _direct_lag(spectra: Analytic) -> float:
+def _direct_lag(spectra: Complexes) -> float:
     return float(_LAGS_FRAMES[np.abs(spectra[0] @ _TO_LAGS).argmax()])
 
 
-def _stretched(spectra: Analytic) -> Analytic:
+def _stretched(spectra: Complexes) -> Complexes:
     """Stretching time samples the spectrum at scaled frequencies."""
     oversampling = 16
     before, after = np.split(np.fft.ifft(spectra), [-LEAD_FRAMES], axis=1)[::-1]
@@ -200,21 +201,21 @@ def _stretched(spectra: Analytic) -> Analytic:
     return np.stack([np.interp(wanted, np.arange(row.size), row) for row in fine], axis=1)
 
 
-def _fit_color(scenes: Analytic, heard: Analytic) -> Analytic:
-    """The weights of `_COLORS` that turn each scene's direct sound into the one heard."""
+def _fit_color(scenes: Complexes, measured: Complexes) -> Complexes:
+    """The weights of `_COLORS` that turn each scene's direct sound into the measured one."""
     pulses = (scenes[:, None] * _COLORS) @ _TO_DIRECT
     adjoint = pulses.conj().transpose(0, 2, 1)
     inverse = adjoint @ np.linalg.inv(pulses @ adjoint + _COLOR_COST)
-    return np.asarray(((heard @ _TO_DIRECT)[..., None, :] @ inverse)[:, 0])
+    return np.asarray(((measured @ _TO_DIRECT)[..., None, :] @ inverse)[:, 0])
 
 
-def _remove(scene: Analytic, heard: Analytic) -> tuple[Floats, Analytic]:
+def _remove(scene: Complexes, measured: Complexes) -> tuple[Floats, Complexes]:
     """Each channel's gain, and what is left of it once the scene is fitted to its direct sound."""
-    weights = _fit_color(scene, heard)
+    weights = _fit_color(scene, measured)
     gains = weights[:, :1] + 1e-12
-    return np.abs(gains[:, 0]), (heard - scene * (weights @ _COLORS)) / gains
+    return np.abs(gains[:, 0]), (measured - scene * (weights @ _COLORS)) / gains
 
 
-def _envelope(spectra: Analytic) -> Floats:
+def _envelope(spectra: Complexes) -> Floats:
     size = round(RESPONSE_FRAMES / ENVELOPE_STEP_FRAMES)
     return np.abs(np.fft.ifft(spectra, size, norm="forward")) ** 2

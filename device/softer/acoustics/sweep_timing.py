@@ -7,10 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from softer.audio.sound import DOOR_RATE_HZ, Samples
+from softer.audio.sound import DOOR_RATE_HZ, Floats, Samples
 from softer.errors import BadAudio
-
-Spectra = NDArray[np.float64]
 
 _TRACKED_HZ = np.geomspace(300, 8000, 40)  # which any small loudspeaker plays
 _FRAME, _HOP = 1024, 256
@@ -39,14 +37,14 @@ _GROUP_DELAY_CYCLES = 0.6  # at a small loudspeaker's resonance, with a Q of up 
 
 
 def require_same_speed(recording: Samples, played: Samples) -> None:
-    """Fit a line to when each frequency is heard, against when it was played."""
-    heard_s, played_s = _passing_times_s(recording[0]), _passing_times_s(played)
+    """Fit a line to when each frequency was recorded, against when it was played."""
+    recorded_s, played_s = _passing_times_s(recording[0]), _passing_times_s(played)
     half = len(played_s) // 2
-    took_s, should_s = (times_s[half:] - times_s[:half] for times_s in (heard_s, played_s))
+    took_s, should_s = (times_s[half:] - times_s[:half] for times_s in (recorded_s, played_s))
     if should_s.min() <= 0:  # no sweep over this band, so there is nothing to time
         return
     stretch = float(np.median(took_s / should_s))
-    offsets_s = heard_s - stretch * played_s
+    offsets_s = recorded_s - stretch * played_s
     on_track = np.abs(offsets_s - np.median(offsets_s)) < _ON_TRACK_S
     if on_track.mean() > 0.5 and took_s.max() > 0 < stretch and abs(stretch - 1) > _WRONG_SPEED:
         raise BadAudio(
@@ -119,7 +117,7 @@ def _peak(response: Samples) -> int:
     return LEAD_FRAMES + int(np.abs(response[:, LEAD_FRAMES:]).max(axis=0).argmax())
 
 
-def _around_peak(response: Samples) -> tuple[Spectra, Spectra]:
+def _around_peak(response: Samples) -> tuple[Floats, Floats]:
     """Magnitudes at `_BINS_HZ`: of the direct sound, and of each frame up to it, in order."""
     peak = _peak(response)
     ahead, direct, _ = np.split(response, [peak - _GUARD_FRAMES, peak + _GUARD_FRAMES], axis=1)
@@ -133,7 +131,7 @@ def _around_peak(response: Samples) -> tuple[Spectra, Spectra]:
     )
 
 
-def _widened(spectra: Spectra) -> Spectra:
+def _widened(spectra: Floats) -> Floats:
     """The greatest magnitude within a sixth of an octave of each frequency."""
     bands = _BINS_HZ.searchsorted(np.outer(_BINS_HZ, [2 ** (-1 / 6), 2 ** (1 / 6)]))
     return np.stack([spectra[:, low : high + 1].max(axis=1) for low, high in bands], axis=1)

@@ -15,7 +15,7 @@ from softer.door.events import Kind
 from softer.door.snapshot import read_roster
 from softer.errors import BadInput, Damaged
 from softer.identity.decision import passes
-from softer.identity.digits import check as digits
+from softer.identity.digits import digit_check
 from softer.identity.digits.script import CHALLENGE_LENGTH
 from softer.identity.serialization import pack, unpack
 from softer.identity.take import Speech
@@ -53,7 +53,7 @@ class EnrollmentDraft:
             speech
             for speech in self._speeches
             if learned and speech.digits and len(speech.digits) == CHALLENGE_LENGTH
-            if not passes(digits.margin(speech, learned, speech.digits))
+            if not passes(digit_check.margin(speech, learned, speech.digits))
         ]
         if wrong:
             self._speeches = [speech for speech in self._speeches if speech not in wrong]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from softer.acoustics.bank import Bank
-from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_train, train_heard
+from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_train, train_recorded
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.ports import LONGEST_LATENCY_S, Audio
 from softer.door.prompts import Cue, Prompts
@@ -149,7 +149,7 @@ class AudioSession:
     def _closing_range(self, train: PingTrain, blocks: list[Samples]) -> Range:
         echo = self._await_echo(train, blocks)
         # On a slow machine the endpointer lags the card, and the ping lands later than sought.
-        found = self._measure(echo, train) if train_heard(echo, train) else self.range()
+        found = self._measure(echo, train) if train_recorded(echo, train) else self.range()
         for _ in range(RANGE_RETRIES):
             if found.presence is Presence.EMPTY:
                 found = self.range()
@@ -167,7 +167,7 @@ class AudioSession:
             if len(blocks) >= shortest:
                 recording = np.concatenate(blocks, axis=1)
                 overdue = (len(blocks) - shortest) * BLOCK_S > LONGEST_LATENCY_S
-                if overdue or train_heard(recording, train):
+                if overdue or train_recorded(recording, train):
                     return recording
             blocks.append(self.record(BLOCK_S))
 

@@ -10,7 +10,7 @@ class Reason(StrEnum):
 
     ADMITTED = "admitted"
 
-    # What the door heard
+    # Ranging and recording
     NO_FACE = "no_face"
     TOO_CLOSE = "too_close"
     TOO_FAR = "too_far"

@@ -12,7 +12,7 @@ import soxr
 
 from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer.identity.digits import features
-from softer.identity.digits.ending import closest, progress
+from softer.identity.digits.alignment import best_fitting, count_digits
 from softer.identity.digits.features import BANDS, HOP, LENGTH
 from softer.identity.digits.script import CHALLENGE_LENGTH
 from softer.identity.digits.template import DigitTemplate
@@ -24,8 +24,8 @@ LONGEST_ANSWER_S = 15.0  # from the first word: five digits, with a long think b
 
 # The rest of the times are in frames of 10 ms, and the waits count from the last loud one.
 _FRAMES_PER_S = SPEECH_RATE_HZ // HOP
-_LOOKS = (5, 9, 14, 22, 35)  # when to ask the digits if that was the end
-_CONFIRMED = 10  # when to believe them
+_COUNT_AFTER = (5, 9, 14, 22, 35)  # when to count the digits said so far
+_CONFIRMED = 10  # when a count of five ends the answer
 _LONGEST_PAUSE = 300  # until five digits are clearly there
 _UNKNOWN_DIGITS_PAUSE = 150  # in enrollment, with no template to count them by
 _PHRASE_PAUSE = 50  # with no challenge; longer than a gap between words
@@ -37,7 +37,7 @@ _DETECTOR_LAG = 16  # it reports a stretch once that is 100 ms old, with 60 ms b
 _SHORTLIST = 4
 
 _PEAK_OVER_NOISE = 30.0  # of a talker at the door, in amplitude
-_ABOVE_NOISE = 4.0  # in power: talk in a coffee shop stays under this
+_LEAST_SNR = 4.0  # 6 dB, in power: background talk in a coffee shop stays under this
 _WEAKEST_WORD = 0.1  # of the clearest in the same answer
 _LEAST_NOISE = 1e-9  # in a band: less than a 16-bit converter's own
 _QUIET_DB = -25.0  # below the loudest speech: the word has died away
@@ -66,7 +66,7 @@ class Endpointer:
         self._any_phrase = not challenge
         self._resampler = soxr.ResampleStream(DOOR_RATE_HZ, SPEECH_RATE_HZ, 2)
         self._detector = SpeechDetector(_PEAK_OVER_NOISE * float(self._ambient[0].std()))
-        self._waiting: list[Samples] = []  # blocks not yet taken in
+        self._waiting: list[Samples] = []  # blocks not yet processed
         self._loudest = 0.0  # block, in power
         self._clear_of_noise = _PEAK_OVER_NOISE * float(ambient[0].var())
         self._spoken = 0  # frames
@@ -74,8 +74,8 @@ class Endpointer:
         self._unframed: Samples = np.zeros(0, np.float32)
         self._power = np.zeros((0, BANDS), np.float32)  # above the noise
         self._total = np.zeros(0, np.float32)  # the same, over all bands
-        self._clarity = np.zeros(0, np.float32)  # its mean ratio to the noise, of whatever color
-        self._looked_at = 0  # frame
+        self._snr = np.zeros(0, np.float32)  # the signal-to-noise ratio, averaged over bands
+        self._counted_at = 0  # frame
         # With fewer frames of speech than this, the fifth digit cannot have been said.
         states = min((template.states for template in self._templates), default=0)
         self._enough_voiced = (CHALLENGE_LENGTH - 1) * states
@@ -91,7 +91,7 @@ class Endpointer:
         self._waiting.append(block)
         if self._can_wait(block):
             return EndpointState.MORE
-        self._take_in()
+        self._process_waiting()
         now = len(self._power)
         if self._ended and self._resumed(self._ended[0]):
             self._ended = None
@@ -106,13 +106,13 @@ class Endpointer:
                 )
             if now - spans[0][0] // HOP > LONGEST_ANSWER_S * _FRAMES_PER_S:
                 return EndpointState.ENDLESS
-            self._look_for_the_end(spans)
+            self._detect_end(spans)
         return EndpointState.DONE if self._ended and now >= self._done_at else EndpointState.MORE
 
     def speech(self, distance_m: float) -> Speech:
         """The answer, up to where it was first seen to be ending."""
         if self._waiting:
-            self._take_in()
+            self._process_waiting()
         frames, spans = self._ended or (len(self._power), self._spans())
         samples = np.concatenate(self._blocks, axis=1)[:, : (frames - 1) * HOP + LENGTH]
         samples -= samples.mean(axis=1, keepdims=True)
@@ -128,7 +128,7 @@ class Endpointer:
         too_soon = self._spoken + waiting < self._enough_voiced - _DETECTOR_LAG
         return not self._ended and waiting < _BATCH and (loud or too_soon)
 
-    def _take_in(self) -> None:
+    def _process_waiting(self) -> None:
         block, self._waiting = np.concatenate(self._waiting, axis=1), []
         samples = self._resampler.resample_chunk(np.ascontiguousarray(block.T, np.float32)).T
         self._blocks.append(samples)
@@ -138,18 +138,18 @@ class Endpointer:
         self._unframed = self._unframed[len(power) * HOP :]
         self._power = np.concatenate([self._power, power])
         self._total = np.concatenate([self._total, power.sum(axis=1)])
-        self._clarity = np.concatenate([self._clarity, (power / self._noise).mean(axis=1)])
+        self._snr = np.concatenate([self._snr, (power / self._noise).mean(axis=1)])
 
     def _spans(self) -> Spans:
-        """The detector's, without the talk of passers-by. None until one is clearly at the door."""
+        """The detector's, less background talk. Empty until one is well above the noise."""
         spans = self._detector.spans
-        clarity = [self._clarity[start // HOP : stop // HOP].mean() for start, stop in spans]
-        if not max(clarity, default=0) > _ABOVE_NOISE:
+        snrs = [self._snr[start // HOP : stop // HOP].mean() for start, stop in spans]
+        if not max(snrs, default=0) > _LEAST_SNR:
             return ()
-        least = min(_ABOVE_NOISE, max(clarity) * _WEAKEST_WORD)
-        return tuple(span for span, clear in zip(spans, clarity, strict=True) if clear >= least)
+        least = min(_LEAST_SNR, max(snrs) * _WEAKEST_WORD)
+        return tuple(span for span, snr in zip(spans, snrs, strict=True) if snr >= least)
 
-    def _look_for_the_end(self, spans: Spans) -> None:
+    def _detect_end(self, spans: Spans) -> None:
         now = len(self._power)
         voiced = features.voiced_frames(spans, now)
         spoken = self._spoken = int(np.count_nonzero(voiced))
@@ -162,19 +162,19 @@ class Endpointer:
         fell_silent = np.flatnonzero(voiced & ~(self._total < floor))[-1] + 1
         if len(self._templates) > _SHORTLIST and spoken >= 2 * _LEAST_SPEECH:
             speech = features.cepstra(self._power, voiced)[voiced]
-            self._templates = closest(self._templates, speech, _SHORTLIST)
+            self._templates = best_fitting(self._templates, speech, _SHORTLIST)
         deadline = fell_silent + self._allowed_pause(spoken)
         if now >= deadline - _CLOSING:
             self._ended, self._done_at = (now, spans), deadline
         elif (
             self._templates
             and spoken >= self._enough_voiced
-            and any(self._looked_at < fell_silent + wait <= now for wait in _LOOKS)
+            and any(self._counted_at < fell_silent + wait <= now for wait in _COUNT_AFTER)
         ):
-            self._looked_at = now
+            self._counted_at = now
             cepstra = features.cepstra(self._power, voiced)
-            (template,) = closest(self._templates, cepstra[voiced], 1)
-            said = progress(cepstra, voiced, template)
+            (template,) = best_fitting(self._templates, cepstra[voiced], 1)
+            said = count_digits(cepstra, voiced, template)
             # Each missing digit takes a frame a state at least. One is spared for a miscount.
             missing = CHALLENGE_LENGTH - 1 - said.words
             self._enough_voiced = spoken + missing * template.states
@@ -190,5 +190,5 @@ class Endpointer:
     def _resumed(self, since: int) -> bool:
         low = self._power[:, :_BELOW_PING].sum(axis=1)
         noise = self._noise[:_BELOW_PING].sum()
-        floor = max(low[:since].max() * 10 ** (_RESUMED_DB / 10), _ABOVE_NOISE * noise)
+        floor = max(low[:since].max() * 10 ** (_RESUMED_DB / 10), _LEAST_SNR * noise)
         return len(low) >= since + 2 and bool(low[-2:].min() > floor)

@@ -9,11 +9,11 @@ import numpy as np
 
 from softer.acoustics.rig import SOUND_SPEED_M_S, Rig
 from softer.errors import BadAudio
-from softer.identity.field.spatial_cues import LAGS_S, Placement, arrivals
+from softer.identity.field.spatial_cues import LAGS_S, SpatialCues, cross_correlation
 from softer.identity.field.spectral_gate import FREQUENCIES_HZ, gate
 from softer.identity.take import Speech, name_takes
 
-# One voice falls by 25 dB or more between syllables, or to the noise if that is nearer. A crowd
+# One voice falls by 25 dB or more between syllables, or to the noise if that is nearer. Babble
 # fills its own gaps. So this is also about the least ratio of a voice's vowels to the noise.
 LEAST_MODULATION_DB = 10.0
 # Between the -0.6 of a mouth before the rig and the +0.6 of its mirror image. Noise brings both
@@ -25,7 +25,7 @@ _SMOOTHED_FRAMES = 3  # 50 ms: well under a syllable
 
 
 def require_one_talker(speeches: Sequence[Speech]) -> None:
-    """The speech detector takes babble for speech. One short word says little, so all vote."""
+    """The detector takes babble for speech. One short word says little, so use the median."""
     depth_db = float(np.median([modulation_db(speech) for speech in speeches]))
     if not depth_db >= LEAST_MODULATION_DB:
         raise BadAudio(
@@ -36,9 +36,9 @@ def require_one_talker(speeches: Sequence[Speech]) -> None:
 
 
 def require_channel_order(
-    speeches: Sequence[Speech], placements: Sequence[Placement], rig: Rig
+    speeches: Sequence[Speech], take_cues: Sequence[SpatialCues], rig: Rig
 ) -> None:
-    pairs = zip(speeches, placements, strict=True)
+    pairs = zip(speeches, take_cues, strict=True)
     if swapped := [speech.label for speech, at in pairs if reversal(at, rig) > MOST_REVERSAL]:
         raise BadAudio(
             f"the channels are swapped in {name_takes(swapped)}: the right one hears the voice "
@@ -53,16 +53,16 @@ def modulation_db(speech: Speech) -> float:
     return float(np.ptp(np.percentile(smooth_db, [10, 90])))
 
 
-def reversal(placement: Placement, rig: Rig) -> float:
-    """How much better the phases agree on channel 1 hearing first than on any other delay.
+def reversal(cues: SpatialCues, rig: Rig) -> float:
+    """How much better the phases agree on channel 1 leading than on any other delay.
 
     Channel 1 must lead by half of what channel 0 should, since a recorder whose microphones
     are side by side has small delays of either sign. A rig of that kind has no order to get wrong.
     """
-    first_m, second_m = rig.paths_m((placement.distance_m, 0, 0))
+    first_m, second_m = rig.paths_m((cues.distance_m, 0, 0))
     if second_m <= first_m:
         return -1.0
-    weights = placement.precision / placement.precision.sum()
-    strength = arrivals(weights * np.exp(1j * placement.ratio.imag))
+    weights = cues.precision / cues.precision.sum()
+    strength = cross_correlation(weights * np.exp(1j * cues.ratio.imag))
     backward = (first_m - second_m) / 2 / SOUND_SPEED_M_S > LAGS_S
     return float(strength[backward].max() - strength[~backward].max())

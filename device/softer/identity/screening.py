@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from softer.acoustics.microphones import copied, one_is_dead
 from softer.audio.files import LONGEST_FILE_S
 from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.errors import BadAudio
@@ -14,11 +15,11 @@ SILENCE_DBFS = -80.0  # three steps of a 16-bit converter
 DEAD_CHANNEL_DB = 30.0  # a mouth 5 cm from the widest rig gives 12 dB between the microphones
 COPY_RESIDUAL_DB = -50.0  # two real microphones differ by more than this through self-noise alone
 MOST_CLIPPED = 0.005  # a few flattened peaks move no score; more than this distorts the field
-SPEECH_SKIRT_S = 0.1  # breath and reverberation next to speech are not ambient sound
+SPEECH_GUARD_S = 0.1  # breath and reverberation next to speech are not ambient sound
 
 
 class NoSpeech(BadAudio):
-    """A take in which too little speech is heard. An enrollment may do without it."""
+    """A take in which too little speech is found. An enrollment may do without it."""
 
 
 def screen(take: Take) -> Speech:
@@ -60,14 +61,13 @@ def check_channels(samples: Samples, label: str) -> None:
     if not np.isfinite(samples).all():
         raise BadAudio(f"{label}: holds samples that are not numbers (NaN); record it again")
 
-    covariance = np.cov(samples, bias=True)
-    power = covariance.diagonal()
-    if power.max() < 10 ** (SILENCE_DBFS / 10):
+    rms = samples.std(axis=1, dtype=np.float64)
+    if rms.max() < 10 ** (SILENCE_DBFS / 20):
         raise NoSpeech(f"{label}: silence; check the microphones and their gain")
-    if power.min() < power.max() * 10 ** (-DEAD_CHANNEL_DB / 10):
-        side = ("left", "right")[int(power.argmin())]
+    if one_is_dead(rms, DEAD_CHANNEL_DB):
+        side = ("left", "right")[int(rms.argmin())]
         raise BadAudio(f"{label}: the {side} channel is silent; check that microphone")
-    if 1 - covariance[0, 1] ** 2 / power.prod() < 10 ** (COPY_RESIDUAL_DB / 10):
+    if copied(samples, COPY_RESIDUAL_DB):
         raise BadAudio(
             f"{label}: identical channels, one a copy of the other; record both microphones"
         )
@@ -91,8 +91,8 @@ def _without_offset(samples: Samples) -> Samples:
 
 
 def _pauses(samples: Samples, spans: tuple[tuple[int, int], ...]) -> Samples:
-    skirt = round(SPEECH_SKIRT_S * SPEECH_RATE_HZ)
+    guard = round(SPEECH_GUARD_S * SPEECH_RATE_HZ)
     quiet = np.ones(samples.shape[1], dtype=bool)
     for start, stop in spans:
-        quiet[max(start - skirt, 0) : stop + skirt] = False
+        quiet[max(start - guard, 0) : stop + guard] = False
     return samples[:, quiet]

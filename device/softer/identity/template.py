@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from softer.identity.digits.template import DigitTemplate
-from softer.identity.field.check import FieldTemplate
+from softer.identity.field.field_check import FieldTemplate
 from softer.identity.speaker.template import VoiceTemplate
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from softer.acoustics.bank import Bank
 from softer.errors import BadAudio, Fault
 from softer.identity.decision import Decision, Reason, Scores, judge
-from softer.identity.digits import check as digits
+from softer.identity.digits import digit_check
 from softer.identity.enrollment_checks import require_channel_order, require_one_talker
-from softer.identity.field import check as field
+from softer.identity.field import field_check
 from softer.identity.screening import check_amount, screen
 from softer.identity.speaker.engines import VoiceEngine
 from softer.identity.speaker.template import VoiceProbe
@@ -28,7 +28,7 @@ class Evidence:
 
     speech: Speech
     voice: VoiceProbe
-    field: field.FieldProbe
+    field: field_check.FieldProbe
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +47,12 @@ class Verifier:
                 f"give at least {LEAST_ENROLLMENT_S:g} s, and ten sentences for the best result"
             )
         require_one_talker(speeches)
-        probes = [field.measure(speech, self.bank) for speech in speeches]
-        require_channel_order(speeches, [probe.placement for probe in probes], self.bank.rig)
+        probes = [field_check.measure(speech, self.bank) for speech in speeches]
+        require_channel_order(speeches, [probe.cues for probe in probes], self.bank.rig)
         return Template(
             voice=self.engine.enroll(speeches, earlier.voice if earlier else None),
-            field=field.enroll(probes, earlier.field if earlier else None),
-            digits=digits.enroll(speeches, earlier.digits if earlier else None),
+            field=field_check.enroll(probes, earlier.field if earlier else None),
+            digits=digit_check.enroll(speeches, earlier.digits if earlier else None),
         )
 
     def screen(self, take: Take | Speech) -> Speech:
@@ -67,7 +67,7 @@ class Verifier:
         speech = self.screen(take)
         if voice is None:
             voice = self.engine.probe(speech)
-        return Evidence(speech, voice, field.measure(speech, self.bank))
+        return Evidence(speech, voice, field_check.measure(speech, self.bank))
 
     def decide(self, evidence: Evidence, roster: Roster, challenge: str | None = None) -> Decision:
         """Judge the best-matching voice only, so that nobody gets a second person's chance.
@@ -84,9 +84,9 @@ class Verifier:
         name, template = list(roster.items())[best]
         spoken = None
         if challenge is not None and template.digits is not None:
-            spoken = float(digits.margin(evidence.speech, template.digits, challenge))
+            spoken = float(digit_check.margin(evidence.speech, template.digits, challenge))
         scores = Scores(
-            float(margins[best]), float(field.margin(evidence.field, template.field)), spoken
+            float(margins[best]), float(field_check.margin(evidence.field, template.field)), spoken
         )
         return judge(name, scores, challenged=challenge is not None)
 

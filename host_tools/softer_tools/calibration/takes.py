@@ -45,7 +45,7 @@ class SweepTake:
 
 def check_levels(rig: Rig, recording: Samples, train: PingTrain) -> Levels:
     """Refuse a door whose ping is clipped or faint, or that is not built as `rig` says."""
-    reply = microphones.checked_reply(recording, train)
+    reply = microphones.checked_response(recording, train)
     peak = float(np.abs(recording).max())
     if peak >= CLIPPED:
         raise BadAudio("the door's ping clips; lower microphone_gain_db or speaker_gain_db")
@@ -69,7 +69,7 @@ def check_sweep(
         raise BadAudio("the sweep clipped; turn the loudspeaker down")
     measurement = measure_response(recording, played)
     peaks = np.abs(measurement.response).max(axis=1)
-    if peaks.min() < microphones.DEAD_RATIO * peaks.max():
+    if microphones.one_is_dead(peaks):
         raise BadAudio(str(microphones.dead(int(peaks.argmin()))))
     snr_db = np.where(CHECKED_OCTAVES, measurement.snr_db.min(axis=0), np.inf)
     if snr_db.min() < LEAST_SWEEP_SNR_DB:

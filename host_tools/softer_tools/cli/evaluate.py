@@ -89,7 +89,7 @@ def evaluate(
         print_json(result)
     else:
         typer.echo("\n".join(textwrap.fill(line, 100) for line in measured.summary))
-        for part in measured.parts:
+        for part in measured.sections:
             if part.rows:
                 typer.echo(f"\n{part.title}\n{textwrap.fill(part.text, 100)}\n")
                 print_table(part.header, part.printed_rows)

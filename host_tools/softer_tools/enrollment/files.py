@@ -13,7 +13,7 @@ from softer.admin.enrollment import require_within_limits
 from softer.audio.files import read_sound
 from softer.audio.sound import Samples
 from softer.errors import BadAudio
-from softer.identity.field.check import audible_spectra
+from softer.identity.field.field_check import audible_spectra
 from softer.identity.screening import NoSpeech, screen
 from softer.identity.take import Speech, Take
 

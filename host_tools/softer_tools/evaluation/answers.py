@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
-from softer.identity.digits import check
+from softer.identity.digits import digit_check
 from softer.identity.digits.script import SCRIPT
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.screening import screen
@@ -53,7 +53,7 @@ def synthetic_answers(run: Run) -> ResultTable:
 
 
 def digit_template(speeches: Sequence[Speech]) -> DigitTemplate:
-    template = check.enroll(speeches)
+    template = digit_check.enroll(speeches)
     assert template is not None, "a corpus of digits says which they are"
     return template
 
@@ -108,7 +108,7 @@ def _results(
     bench, results = DoorSetup().bench(run.seed), []
     for answer in answers:
         if captured := endpoint_answer(bench, answer.voice, template, rng):
-            passed = check.margin(captured.speech, template, answer.digits or "") >= 0
+            passed = digit_check.margin(captured.speech, template, answer.digits or "") >= 0
             results.append((passed, captured.waited_s))
         else:
             results.append((False, np.nan))

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from softer.identity.field.check import FieldProbe
+from softer.identity.field.field_check import FieldProbe
 from softer.identity.field.spectral_gate import FREQUENCIES_HZ
 from softer_tools.evaluation.rates import Trials
 from softer_tools.reports.page import new_figure
@@ -61,9 +61,9 @@ def field_curves(groups: Mapping[str, Sequence[FieldProbe]], label: str) -> Figu
     axis = figure.subplots()
     for color, (name, probes) in enumerate(groups.items()):
         for index, probe in enumerate(probes[:4]):
-            heard_db = np.where(probe.cells >= _FEWEST_CELLS, probe.sff_db, np.nan)
+            sff_db = np.where(probe.cells >= _FEWEST_CELLS, probe.sff_db, np.nan)
             legend = None if index else _literal(name)
-            axis.plot(FREQUENCIES_HZ / 1000, heard_db, f"C{color}", lw=0.8, label=legend)
+            axis.plot(FREQUENCIES_HZ / 1000, sff_db, f"C{color}", lw=0.8, label=legend)
     axis.set(xlabel="frequency, kHz", ylabel=label)
     if axis.lines:
         figure.legend(loc="outside right upper")

@@ -32,8 +32,8 @@ def evaluate(run: Run) -> SuiteResult:
             for each in chosen
         ]
     results = visits.measure(run, visits.selected(run, chosen))
-    parts = conditions.shared_tables(results) + _distance_matrix(results)
-    return SuiteResult(conditions.summary(run), parts)
+    tables = conditions.shared_tables(results) + _distance_matrix(results)
+    return SuiteResult(conditions.summary(run), tables)
 
 
 def _conditions(run: Run) -> list[Condition]:

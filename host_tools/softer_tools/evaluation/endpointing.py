@@ -64,11 +64,11 @@ def endpoint(take: Take, templates: Sequence[DigitTemplate]) -> tuple[Speech, fl
     # The endpointer needs to know that there is a challenge, and not which.
     endpointer = Endpointer(take.ambient.samples, SCRIPT[0] if templates else None, templates)
     block = round(BLOCK_S * DOOR_RATE_HZ)
-    heard, fed = EndpointState.MORE, 0
-    while heard is EndpointState.MORE and fed < take.sound.frames:
-        heard = endpointer.feed(take.sound.samples[:, fed : fed + block])
+    state, fed = EndpointState.MORE, 0
+    while state is EndpointState.MORE and fed < take.sound.frames:
+        state = endpointer.feed(take.sound.samples[:, fed : fed + block])
         fed += block
-    if heard is not EndpointState.DONE:
+    if state is not EndpointState.DONE:
         raise BadAudio("the answer never began, or never ended")
     speech = endpointer.speech(take.distance_m)
     check_amount(speech)

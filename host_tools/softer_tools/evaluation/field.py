@@ -9,7 +9,7 @@ import numpy as np
 from softer.acoustics.rig import RIGS, rig_named
 from softer.audio.sound import Sound
 from softer.errors import BadAudio
-from softer.identity.field import check as field
+from softer.identity.field import field_check
 from softer.identity.screening import screen
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.conditions import QUICK
@@ -35,7 +35,7 @@ LOUDEST_DB = 80.0  # SPL at 1 m: a shout
 class _FieldTrial:
     source: str
     speaker: int
-    probe: field.FieldProbe
+    probe: field_check.FieldProbe
     refused: bool
 
 
@@ -80,22 +80,24 @@ def _trials(run: Run, setup: DoorSetup, size: SampleSize, speaker: int) -> list[
     setup = replace(setup, room=ROOMS[speaker % len(ROOMS)], mismatch_db=mismatch_db)
     bench = setup.bench(run.seed)
     speeches = enrollment_speeches(run, setup, who)
-    template = field.enroll([field.measure(speech, bench.bank) for speech in speeches])
+    template = field_check.enroll([field_check.measure(speech, bench.bank) for speech in speeches])
     trials = []
     for index, utterance in enumerate(attempt_utterances(run, who, size.attempts)):
         for source, staged in _SOURCES.items():
             rng = run.rng(source, who.name, index)
             if probe := _probe(bench, utterance.voice, rng, *staged(scene.draw_pose(rng), rng)):
-                passed = field.margin(probe, template) >= 0
+                passed = field_check.margin(probe, template) >= 0
                 trials.append(_FieldTrial(source, speaker, probe, not passed))
     return trials
 
 
 def _probe(
     bench: Bench, voice: Sound, rng: np.random.Generator, staged: Scene, level_db: float
-) -> field.FieldProbe | None:
+) -> field_check.FieldProbe | None:
     try:
-        return field.measure(screen(bench.take(voice, rng, staged, level_db=level_db)), bench.bank)
+        return field_check.measure(
+            screen(bench.take(voice, rng, staged, level_db=level_db)), bench.bank
+        )
     except BadAudio:
         return None
 

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
-
 RESAMPLES = 400
 
 
@@ -29,10 +27,8 @@ class Rate:
 class Trials:
     """Every attempt scored against every enrolled person. A refused attempt scores −∞."""
 
-    scores: NDArray[
-        np.float64
-    ]  # (attempts, people); where there is a shipped threshold, it is at zero
-    speakers: Indices  # (attempts,): the column of whoever really spoke
+    scores: NDArray[np.float64]  # (attempts, people); a shipped threshold is at zero
+    speakers: NDArray[np.intp]  # (attempts,): the column of whoever really spoke
 
     @property
     def is_true(self) -> NDArray[np.bool_]:
@@ -91,7 +87,7 @@ def false_reject_rate(trials: Trials) -> Rate:
     return share(~(trials.true_scores >= 0), trials.speakers)
 
 
-def share(outcomes: NDArray[np.bool_] | NDArray[np.float64], speakers: Indices) -> Rate:
+def share(outcomes: NDArray[np.bool_] | NDArray[np.float64], speakers: NDArray[np.intp]) -> Rate:
     """How often something happened, given whose trial each outcome was."""
     _, owners = np.unique(speakers, return_inverse=True)
     weights = _speaker_weights(owners.max() + 1)

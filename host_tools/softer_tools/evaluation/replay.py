@@ -5,15 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softer.acoustics.rig import RIGS, Rig
-from softer.audio.sound import DOOR_RATE_HZ, Sound
+from softer.audio.sound import DOOR_RATE_HZ, Floats, Sound
 from softer.door.own_prompt import played_back
 from softer.door.prompts import Prompts
 from softer.errors import BadInput
 from softer.identity.decision import passes
-from softer.identity.digits import check
+from softer.identity.digits import digit_check
 from softer.identity.digits.script import CHALLENGE_LENGTH, DIGITS
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
@@ -28,8 +27,6 @@ from softer_tools.evaluation.visits import DoorSetup, enrollment_speeches
 from softer_tools.simulation import scene
 from softer_tools.simulation.scene import Pose, Scene
 from softer_tools.voices.clips import joined
-
-TrialValues = NDArray[np.float64]  # (trials, columns) of one speaker, each from 0 to 1
 
 ANSWERS, ATTACKS = 180, 48  # for each row, shared out over the speakers
 ATTACKED_SPEAKERS = 6  # each has to enroll on every rig
@@ -114,7 +111,7 @@ def splices(run: Run, rigs: Iterable[Rig]) -> ResultTable:
     )
 
 
-def _replayed(run: Run, who: Speaker) -> list[TrialValues]:
+def _replayed(run: Run, who: Speaker) -> list[Floats]:
     bench, rng = DoorSetup().bench(run.seed), run.rng("replay", who.name)
     template = answers.digit_template(enrollment_speeches(run, DoorSetup(), who))
     challenges = _drawn(rng, CHALLENGES)
@@ -128,14 +125,14 @@ def _replayed(run: Run, who: Speaker) -> list[TrialValues]:
     def played(voice: Sound) -> tuple[float, float]:
         staged = _SPLICES["portable loudspeaker"](scene.draw_pose(rng))
         captured = endpoint_answer(bench, voice, template, rng, staged)
-        said = check.transcribe(captured.speech, template) if captured else None
-        passed = sum(check.margin_of(said, challenge) >= 0 for challenge in challenges)
+        said = digit_check.transcribe(captured.speech, template) if captured else None
+        passed = sum(digit_check.margin_of(said, challenge) >= 0 for challenge in challenges)
         return said is not None, passed / len(challenges)
 
     return [np.array([played(voice) for voice in kind]) for kind in (earlier, once, looped)]
 
 
-def _echoed(run: Run, who: Speaker) -> list[TrialValues]:
+def _echoed(run: Run, who: Speaker) -> list[Floats]:
     bench, rng = DoorSetup().bench(run.seed), run.rng("prompt", who.name)
     verifier, person = _enrolled(run, DoorSetup(), who)
     prompts = Prompts.load()
@@ -158,7 +155,7 @@ def _echoed(run: Run, who: Speaker) -> list[TrialValues]:
     ]
 
 
-def _spliced(run: Run, setup: DoorSetup, who: Speaker) -> list[TrialValues]:
+def _spliced(run: Run, setup: DoorSetup, who: Speaker) -> list[Floats]:
     bench, rng = setup.bench(run.seed), run.rng("splice", who.name)
     verifier, person = _enrolled(run, setup, who)
 
@@ -184,7 +181,8 @@ def _enrolled(run: Run, setup: DoorSetup, who: Speaker) -> tuple[Verifier, Templ
     return verifier, verifier.enroll(enrollment_speeches(run, setup, who))
 
 
-def _rows(names: Sequence[str], speakers: Sequence[Sequence[TrialValues]]) -> list[list[Cell]]:
+def _rows(names: Sequence[str], speakers: Sequence[Sequence[Floats]]) -> list[list[Cell]]:
+    """Each speaker has, for each name, `(trials, columns)` of values from 0 to 1."""
     rows: list[list[Cell]] = []
     for name, outcomes in zip(names, zip(*speakers, strict=True), strict=True):
         owners = np.repeat(np.arange(len(outcomes)), [len(each) for each in outcomes])

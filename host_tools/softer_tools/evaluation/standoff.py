@@ -63,9 +63,8 @@ class _SpeakerEmbeddings:
         return np.array([probe.embedding for probe in self.attempts])
 
 
-_Group = Sequence[
-    dict[float, _SpeakerEmbeddings]
-]  # some speakers, each at every distance of a room
+# Some speakers, each at every distance of a room.
+_Group = Sequence[dict[float, _SpeakerEmbeddings]]
 
 
 def evaluate(run: Run) -> SuiteResult:
@@ -73,7 +72,7 @@ def evaluate(run: Run) -> SuiteResult:
     if len(speakers) < FEWEST_SPEAKERS:
         raise BadInput(f"the standoff suite needs at least {FEWEST_SPEAKERS} speakers")
     speakers = speakers[: len(speakers) // 2 * 2]
-    parts = []
+    tables = []
     for room in _rooms(run):
         cells: dict[tuple[float, float], dict[str, Trials]] = {}
         for engine in SYSTEMS:
@@ -82,7 +81,7 @@ def evaluate(run: Run) -> SuiteResult:
             )
             for cell in itertools.product(room.responses, room.responses):
                 cells.setdefault(cell, {}).update(_trials(run, engine, embedded, *cell))
-        parts += _tables(room, cells)
+        tables += _tables(room, cells)
     summary = [
         f"Real speech ({run.corpus.name}, {len(speakers)} speakers) convolved with measured room "
         "responses: one microphone, no added noise, the voice check alone.",
@@ -90,7 +89,7 @@ def evaluate(run: Run) -> SuiteResult:
         "against their own half of the speakers. The paper's PLS is fitted on the other half, at "
         "the distances not under test. The engines' shipped arrays have seen no measured room.",
     ]
-    return SuiteResult(summary, parts)
+    return SuiteResult(summary, tables)
 
 
 def _rooms(run: Run) -> list[_MeasuredRoom]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from softer_tools.evaluation.rates import Rate
-from softer_tools.reports import page as reports
+from softer_tools.reports.page import Section, Table, render
 
 Cell = str | int | float | Rate | None
 
@@ -34,23 +34,23 @@ class ResultTable:
 @dataclass(frozen=True)
 class SuiteResult:
     summary: Sequence[str]  # the first line says what was real and what was simulated
-    parts: Sequence[ResultTable]
+    sections: Sequence[ResultTable]
 
     def tables(self) -> Mapping[str, Sequence[Mapping[str, Cell]]]:
         """For JSON: each table by its title, and each of its rows by the headings."""
-        return {part.title: part.records for part in self.parts if part.rows}
+        return {each.title: each.records for each in self.sections if each.rows}
 
     def page(self, title: str) -> str:
-        sections = [
-            reports.Section(
-                part.title,
-                [part.text],
-                [reports.Table(part.header, part.printed_rows)] if part.rows else [],
-                part.figures,
+        rendered = [
+            Section(
+                each.title,
+                [each.text],
+                [Table(each.header, each.printed_rows)] if each.rows else [],
+                each.figures,
             )
-            for part in self.parts
+            for each in self.sections
         ]
-        return reports.render(title, self.summary, sections)
+        return render(title, self.summary, rendered)
 
 
 def printed(cell: Cell) -> str:

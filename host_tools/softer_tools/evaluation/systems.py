@@ -12,8 +12,8 @@ from softer.acoustics.bank import Bank
 from softer.audio.sound import Floats
 from softer.errors import BadInput
 from softer.identity.decision import Reason, passes
-from softer.identity.digits import check as digits
-from softer.identity.field import check as sound_field
+from softer.identity.digits import digit_check
+from softer.identity.field import field_check
 from softer.identity.speaker.backend import unit
 from softer.identity.take import Speech
 from softer.identity.template import Template
@@ -35,7 +35,7 @@ ENGINES = {System.SOFTER: "neural", System.SUPERVECTOR: "supervector"}
 @dataclass(frozen=True, eq=False)
 class EnrolledSpeaker:
     templates: dict[System, Template]  # lacks an engine that refused the enrollment
-    field: sound_field.FieldTemplate
+    field: field_check.FieldTemplate
     mean_embedding: Floats
 
 
@@ -44,7 +44,7 @@ class ScoredAttempt:
     speaker: int
     scores: dict[System, NDArray[np.float64]]  # against each person, one to one
     reason: Reason  # Softer's answer when the speaker claims to be who they are
-    probe: sound_field.FieldProbe | None = None
+    probe: field_check.FieldProbe | None = None
     # By engine and roster size: the chance of getting in as a stranger, and as a member.
     rosters: dict[tuple[System, int], tuple[float, float]] = field(default_factory=dict)
 
@@ -58,8 +58,8 @@ class SystemComparison:
 
     def enroll(self, speeches: Sequence[Speech]) -> EnrolledSpeaker:
         evidence = [self._softer.measure(speech) for speech in speeches]
-        field_template = sound_field.enroll([each.field for each in evidence])
-        digit_template = digits.enroll(speeches, None)
+        field_template = field_check.enroll([each.field for each in evidence])
+        digit_template = digit_check.enroll(speeches, None)
         templates = {}
         for system, verifier in self._verifiers.items():
             try:
@@ -79,7 +79,7 @@ class SystemComparison:
         roster_sizes: Sequence[int] = (),
     ) -> ScoredAttempt:
         neural = self._softer.measure(speech)
-        likelihoods = [sound_field.likelihood(neural.field, each.field) for each in people]
+        likelihoods = [field_check.likelihood(neural.field, each.field) for each in people]
         cosines = [each.mean_embedding @ unit(neural.voice.embedding) for each in people]
         scores = {System.FIELD: np.array(likelihoods), System.PLAIN: np.array(cosines, float)}
         rosters, reason = {}, Reason.NOT_ENROLLED

@@ -65,7 +65,7 @@ class DoorSetup:
     rate_hz: int = SPEECH_RATE_HZ  # what the recording is cut down to
     distance_m: float | None = None  # drawn for each take without
     height_m: float = 0.0  # of the mouth over the rig
-    noise: Path | None = None  # heard at `SNR_DB`, in place of the usual background
+    noise: Path | None = None  # mixed in at `SNR_DB`, in place of the usual background
 
     def bench(self, seed: int) -> Bench:
         site = Site(self.rig, self.room, mismatch_db=self.mismatch_db, seed=seed)

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softer.identity.digits.alignment import ANY_DIGIT, build_levels, frame_costs, trace_back
-from softer.identity.digits.cutting import split_at_dips
 from softer.identity.digits.template import DigitTemplate
+from softer.identity.digits.training import split_at_dips
 
 STATES, SIZE = 6, 12
 MEANS = np.random.default_rng(0).normal(0, 8, (10, STATES, SIZE)).astype("f4")

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from softer.acoustics.microphones import checked_reply
+from softer.acoustics.microphones import checked_response
 from softer.acoustics.pings import PingTrain
 from softer.app.config import Config
 from softer.app.doctor.findings import Check, CheckWarning
@@ -66,7 +66,7 @@ def _ping(runner: AttemptRunner) -> tuple[Samples, PingTrain]:
 
 
 def _microphones(ping: Ping) -> str:
-    checked_reply(*ping())
+    checked_response(*ping())
     return "both hear the ping, and neither crackles or copies the other"
 
 
@@ -76,7 +76,7 @@ def _ping_level(ping: Ping) -> str:
     seen = f"The ping peaks at {peak_db:.0f} dB of full scale"
     if peak_db > _LOUDEST_PING_DB:
         raise Fault(f"{seen} and clips. Lower speaker_gain_db or microphone_gain_db by 6.")
-    checked_reply(recording, train)  # or the peak would be that of the street
+    checked_response(recording, train)  # or the peak would be that of the street
     if peak_db < _QUIETEST_PING_DB:
         raise CheckWarning(f"{seen}, which is faint. Raise speaker_gain_db or microphone_gain_db.")
     return f"{peak_db:.0f} dB of full scale"

@@ -6,34 +6,40 @@ total is a running minimum, so the loops here are over states and words, never o
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softer.identity.digits.features import Frames
+from softer.audio.sound import Floats
+from softer.identity.digits.script import CHALLENGE_LENGTH
 from softer.identity.digits.template import DigitTemplate
-
-Costs = NDArray[np.float32]
 
 ANY_DIGIT = range(10)
 
-# Costs are in nats. docs/challenge.md says how they were chosen.
-_TAILS = 10.0  # degrees of freedom of the Student t: one odd frame must not outvote a word
-_SKIP = 3.0  # for passing over a state
-_WORD = 15.0  # for each word, so that a breath or a click is not taken for one
-# What a frame costs when it is left out of every word, the least of:
-_OTHER_SOUND = 12.0  # over its best state, where the voice detector heard speech
-_UNVOICED = 3.0  # over its best state, where it heard none
-_FOREIGN = 20.0  # over a typical frame of this answer, so that a cough is left out for nothing
+# Costs are in nats. They were chosen, without cross-validation, on English and Azerbaijani digits
+# at the simulated door (`softer evaluate replay --only answers`).
+_STUDENT_DF = 10.0  # degrees of freedom: heavy tails, so that one outlier cannot outweigh a word
+_SKIP_PENALTY = 3.0  # for passing over a state
+_INSERTION_PENALTY = 15.0  # for each word, so that a breath or a click is not taken for one
+# What a frame costs in the filler model, outside every word. It is the least of:
+_FILLER_VOICED = 12.0  # over its best state, where the voice detector found speech
+_FILLER_UNVOICED = 3.0  # over its best state, where it found none
+_FILLER_CAP = 20.0  # over a typical frame of this answer, so that a cough is cheap to leave out
 _TYPICAL_PERCENTILE = 60
+
+# For endpointing.
+_SAMPLED_FRAMES = 32  # enough to tell whose digits fit, and cheap for 200 people
+_TAIL = 0.2  # of a digit's states: a word that has only these to go may well be over
+_LEAST_LEAD = 85.0  # nats, of five digits over four: nine coughs in ten gain less
 
 
 @dataclass(frozen=True, eq=False)
 class FrameCosts:
     """Negative log likelihoods, summed from the first frame on."""
 
-    states: Costs  # (states, 10, frames + 1)
-    between: Costs  # (frames + 1,): silence, or a sound that is no digit
+    states: Floats  # (states, 10, frames + 1)
+    between: Floats  # (frames + 1,): silence, or a sound that is no digit
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +47,9 @@ class Level:
     """The best totals for one more word, which is any of `digits`."""
 
     digits: Sequence[int]
-    entering: Costs  # (states + 1, digits, frames + 1); the last row is for leaving the word
-    leaving: Costs  # (states, digits, frames + 1)
-    ended: Costs  # (frames + 1,): the word is over, perhaps some frames ago
+    entering: Floats  # (states + 1, digits, frames + 1); the last row is for leaving the word
+    leaving: Floats  # (states, digits, frames + 1)
+    ended: Floats  # (frames + 1,): the word is over, perhaps some frames ago
 
 
 @dataclass(frozen=True)
@@ -52,20 +58,26 @@ class Word:
     bounds: tuple[int, ...]  # state `s` holds frames `bounds[s]` up to `bounds[s + 1]`
 
 
-def misfit(features: Frames, template: DigitTemplate) -> float:
+@dataclass(frozen=True)
+class DigitCount:
+    words: int  # whole digits in the best alignment
+    finished: bool  # five are clearly there, and the fifth is not merely pausing for a "t"
+
+
+def mean_cost(features: Floats, template: DigitTemplate) -> float:
     """The mean cost of frames, each in its best state. It can be compared between people."""
-    nearest = _squared_distances(features @ template.whitening, template.centers[::2]).min(axis=0)
-    tightness = np.log(template.whitening.diagonal()).sum()
-    return float(_cost(nearest, features.shape[1]).mean() - tightness)
+    squared = _squared_distances(features @ template.whitening, template.whitened_means[::2])
+    log_determinant = np.log(template.whitening.diagonal()).sum()
+    return float(_cost(squared.min(axis=0), features.shape[1]).mean() - log_determinant)
 
 
-def frame_costs(features: Frames, voiced: NDArray[np.bool_], template: DigitTemplate) -> FrameCosts:
-    squared = _squared_distances(features @ template.whitening, template.centers)
+def frame_costs(features: Floats, voiced: NDArray[np.bool_], template: DigitTemplate) -> FrameCosts:
+    squared = _squared_distances(features @ template.whitening, template.whitened_means)
     costs = _cost(squared, features.shape[1])
     best = costs.min(axis=0)
-    other = best + np.where(voiced, _OTHER_SOUND, _UNVOICED)
-    foreign = np.percentile(best[voiced], _TYPICAL_PERCENTILE) + _FOREIGN
-    costs[-1] = np.minimum(costs[-1], other.clip(max=foreign))
+    filler = best + np.where(voiced, _FILLER_VOICED, _FILLER_UNVOICED)
+    cap = np.percentile(best[voiced], _TYPICAL_PERCENTILE) + _FILLER_CAP
+    costs[-1] = np.minimum(costs[-1], filler.clip(max=cap))
     costs -= best
     summed = np.pad(costs.cumsum(axis=1), ((0, 0), (1, 0)))
     return FrameCosts(summed[:-1].reshape(10, template.states, -1).swapaxes(0, 1), summed[-1])
@@ -79,11 +91,11 @@ def build_levels(costs: FrameCosts, choices: Sequence[Sequence[int]]) -> list[Le
         summed = costs.states[:, digits]
         entering = np.full((len(summed) + 1, *summed.shape[1:]), np.inf, np.float32)
         leaving = np.full(summed.shape, np.inf, np.float32)
-        entering[0] = ended + _WORD
+        entering[0] = ended + _INSERTION_PENALTY
         for state in range(len(summed)):
             best_start = np.minimum.accumulate(entering[state] - summed[state], axis=1)
             np.add(best_start[:, :-1], summed[state, :, 1:], out=leaving[state, :, 1:])
-            skipping = (leaving[state - 1] if state else entering[0]) + _SKIP
+            skipping = (leaving[state - 1] if state else entering[0]) + _SKIP_PENALTY
             np.minimum(leaving[state], skipping, out=entering[state + 1])
         ended = costs.between + np.minimum.accumulate(entering[-1].min(axis=0) - costs.between)
         levels.append(Level(digits, entering, leaving, ended))
@@ -111,12 +123,34 @@ def trace_back(costs: FrameCosts, levels: Sequence[Level]) -> list[Word]:
     return words[::-1]
 
 
-def _squared_distances(points: Frames, centers: Frames) -> Frames:
-    squared: Frames = centers @ (-2 * points.T)
-    squared += np.vecdot(centers, centers)[:, np.newaxis]
+def best_fitting(
+    templates: Sequence[DigitTemplate], speech: Floats, count: int
+) -> Sequence[DigitTemplate]:
+    """The `count` templates that fit some frames of speech best, in any order of digits."""
+    if len(templates) <= count:
+        return templates
+    sample = speech[:: max(1, len(speech) // _SAMPLED_FRAMES)]
+    return sorted(templates, key=partial(mean_cost, sample))[:count]
+
+
+def count_digits(
+    features: Floats, voiced: NDArray[np.bool_], template: DigitTemplate
+) -> DigitCount:
+    """Tells that an answer is over long before silence could."""
+    levels = build_levels(frame_costs(features, voiced, template), [ANY_DIGIT] * CHALLENGE_LENGTH)
+    totals = np.array([level.ended[-1] for level in levels])
+    body = round(template.states * (1 - _TAIL))
+    midword = min(level.leaving[:body, :, -1].min() for level in levels)
+    finished = totals[-1] + _LEAST_LEAD < totals[:-1].min() and totals[-1] < midword
+    return DigitCount(int(totals.argmin()) + 1, bool(finished))
+
+
+def _squared_distances(points: Floats, means: Floats) -> Floats:
+    squared: Floats = means @ (-2 * points.T)
+    squared += np.vecdot(means, means)[:, np.newaxis]
     squared += np.vecdot(points, points)
     return squared
 
 
-def _cost(squared: Frames, dimensions: int) -> Costs:
-    return np.log(1 + squared / _TAILS) * np.float32((_TAILS + dimensions) / 2)
+def _cost(squared: Floats, dimensions: int) -> Floats:
+    return np.log(1 + squared / _STUDENT_DF) * np.float32((_STUDENT_DF + dimensions) / 2)

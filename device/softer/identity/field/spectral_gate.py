@@ -1,6 +1,8 @@
 """Spectral gating: which cells of each channel's spectrogram hold speech and not noise.
 
 Only the field check is gated. It reads the cells directly, so nothing is turned back into sound.
+The first paper denoises each channel with its own mask, which distorts their ratio, and attenuated
+cells still count in a mean of logarithms. `python -m benchmarks.gating` compares the two.
 """
 
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from softer.audio.sound import SPEECH_RATE_HZ, Samples
+from softer.audio.sound import SPEECH_RATE_HZ, Complexes, Floats, Samples
 from softer.identity.take import Speech
 
 FRAME = 400  # the first paper's 25 ms Hann frames, overlapping by half
@@ -32,9 +34,9 @@ _WINDOW = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 @dataclass(frozen=True, eq=False)
 class GatedSpectra:
-    cells: NDArray[np.complex64]  # (2, frames, bins) at FREQUENCIES_HZ
-    power: NDArray[np.float32]  # their squared magnitudes
-    noise: NDArray[np.float32]  # (2, 1, bins): the power that the gate took for the background
+    cells: Complexes  # (2, frames, bins) at FREQUENCIES_HZ
+    power: Floats  # their squared magnitudes
+    noise: Floats  # (2, 1, bins): the power that the gate took for the background
     kept: NDArray[np.bool_]  # (frames, bins): above the gate in both channels
 
 
@@ -52,7 +54,7 @@ def gate(speech: Speech) -> GatedSpectra:
     return GatedSpectra(cells, power, noise, np.asarray((power > threshold).all(axis=0)))
 
 
-def _spectra(samples: Samples) -> NDArray[np.complex64]:
+def _spectra(samples: Samples) -> Complexes:
     if samples.shape[1] < FRAME:
         samples = np.pad(samples, ((0, 0), (0, FRAME - samples.shape[1])))
     frames = sliding_window_view(samples, FRAME, axis=1)[:, ::HOP]

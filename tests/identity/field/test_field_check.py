@@ -9,7 +9,7 @@ from softer.acoustics.rig import DEFAULT_RIG, RIGS
 from softer.audio.sound import Sound
 from softer.errors import BadAudio
 from softer.identity import serialization
-from softer.identity.field import check as field
+from softer.identity.field import field_check
 from softer.identity.field.spectral_gate import FREQUENCIES_HZ, gate
 from softer.identity.screening import screen
 from softer.identity.take import Speech
@@ -22,7 +22,7 @@ BANK = point_bank()
 FRAMES = 24_000
 
 
-def heard(source_m, stated_m=None, *, seed=0, gains_db=(0, 0), top_hz=8000, rig=DEFAULT_RIG):
+def recorded(source_m, stated_m=None, *, seed=0, gains_db=(0, 0), top_hz=8000, rig=DEFAULT_RIG):
     """Bursts of noise from a point in free air, over the microphones' own hiss."""
     rng = np.random.default_rng(seed)
     place = source_m if isinstance(source_m, tuple) else (source_m, 0, 0)
@@ -37,11 +37,11 @@ def heard(source_m, stated_m=None, *, seed=0, gains_db=(0, 0), top_hz=8000, rig=
 
 
 def enrolled(speeches, bank=BANK, earlier=None):
-    return field.enroll([field.measure(speech, bank) for speech in speeches], earlier)
+    return field_check.enroll([field_check.measure(speech, bank) for speech in speeches], earlier)
 
 
 def margin(speech, template, bank=BANK):
-    return field.margin(field.measure(speech, bank), template)
+    return field_check.margin(field_check.measure(speech, bank), template)
 
 
 def with_gains(bank, gains_db):
@@ -55,39 +55,39 @@ def rewired(speech, channels):
 
 @pytest.fixture(scope="module")
 def template():
-    return enrolled([heard(at_m, seed=i) for i, at_m in enumerate((0.1, 0.2, 0.3))])
+    return enrolled([recorded(at_m, seed=i) for i, at_m in enumerate((0.1, 0.2, 0.3))])
 
 
 def test_the_sff_is_the_planted_level_ratio():
-    sff_db, cells = field.sound_field(gate(heard(0.1)))
+    sff_db, cells = field_check.sound_field(gate(recorded(0.1)))
     assert cells.min() > 30
     np.testing.assert_allclose(sff_db, 20 * np.log10(0.158 / 0.1), atol=0.35)
 
 
 def test_the_gate_drops_a_steady_tone_that_only_one_microphone_hears():
-    speech = heard(0.1)
+    speech = recorded(0.1)
     hum = np.outer([0, 0.2], np.sin(2 * np.pi * 1000 * np.arange(FRAMES) / 16_000)).astype("f4")
     noisy = replace(speech, samples=speech.samples + hum, ambient=speech.ambient + hum)
-    _, cells = field.sound_field(gate(noisy))
+    _, cells = field_check.sound_field(gate(noisy))
     assert cells[FREQUENCIES_HZ == 1000] == 0
     assert cells[FREQUENCIES_HZ > 1500].min() > 30
 
 
 @pytest.mark.parametrize("distance_m", [0.05, 0.13, 0.35])
 def test_reconstruction_leaves_nothing_of_the_distance(distance_m):
-    assert abs(field.measure(heard(distance_m), BANK).sff_db.mean()) < 0.1
+    assert abs(field_check.measure(recorded(distance_m), BANK).sff_db.mean()) < 0.1
 
 
 @pytest.mark.parametrize("enrolled_m", [0.05, 0.2, 0.35])
 @pytest.mark.parametrize("tested_m", [0.05, 0.35])
 def test_one_take_serves_at_any_distance(enrolled_m, tested_m):
-    assert margin(heard(tested_m, seed=1), enrolled([heard(enrolled_m)])) > 0.5
+    assert margin(recorded(tested_m, seed=1), enrolled([recorded(enrolled_m)])) > 0.5
 
 
 @pytest.mark.parametrize("face_m", [0.08, 0.2, 0.33])
 @pytest.mark.parametrize("source_m", [(1, 0, 0), (3, 0, 0), (0.3, 1, 0), (0.2, 0.25, 0)])
 def test_sound_from_elsewhere_is_refused(template, face_m, source_m):
-    assert margin(heard(source_m, face_m), template) < 0
+    assert margin(recorded(source_m, face_m), template) < 0
 
 
 @pytest.mark.parametrize("channels", [[1, 0], [0, 0], [1, 1]], ids=["swapped", "left", "right"])
@@ -96,35 +96,35 @@ def test_sound_from_elsewhere_is_refused(template, face_m, source_m):
 def test_swapped_or_copied_channels_never_pass(channels, mismatch_db, distance_m):
     gains_db = (mismatch_db, 0)
     bank = with_gains(BANK, gains_db)
-    own = enrolled([heard(0.2, gains_db=gains_db)], bank)
-    assert margin(rewired(heard(distance_m, gains_db=gains_db), channels), own, bank) < 0
+    own = enrolled([recorded(0.2, gains_db=gains_db)], bank)
+    assert margin(rewired(recorded(distance_m, gains_db=gains_db), channels), own, bank) < 0
 
 
 @pytest.mark.parametrize("gains_db", [(0, -200), (-200, 0)])
 def test_a_dead_channel_is_bad_audio(gains_db):
-    speech = heard(0.2, gains_db=gains_db)
+    speech = recorded(0.2, gains_db=gains_db)
     with pytest.raises(BadAudio, match="both channels"):
-        field.measure(replace(speech, ambient=2 * speech.ambient), BANK)
+        field_check.measure(replace(speech, ambient=2 * speech.ambient), BANK)
 
 
 @pytest.mark.parametrize("gains_db", [(0, -8), (-8, 0)])
 def test_a_fading_channel_is_refused(template, gains_db):
-    assert margin(heard(0.2, gains_db=gains_db), template) < 0
+    assert margin(recorded(0.2, gains_db=gains_db), template) < 0
 
 
 def test_a_template_serves_at_a_door_with_other_microphones():
     first, second = (2, 0), (0, 2)
-    own = enrolled([heard(0.2, gains_db=first)], with_gains(BANK, first))
+    own = enrolled([recorded(0.2, gains_db=first)], with_gains(BANK, first))
     other = with_gains(BANK, second)
-    assert margin(heard(0.3, gains_db=second), own, other) > 0.5
-    assert margin(heard(1.0, 0.3, gains_db=second), own, other) < 0
+    assert margin(recorded(0.3, gains_db=second), own, other) > 0.5
+    assert margin(recorded(1.0, 0.3, gains_db=second), own, other) < 0
 
 
 @pytest.mark.parametrize("gains_db", [(4, 0), (0, 4)])
 def test_calibrating_after_enrollment_on_a_wrong_bank_needs_no_new_enrollment(gains_db):
-    own, right = enrolled([heard(0.2, gains_db=gains_db)]), with_gains(BANK, gains_db)
-    assert margin(heard(0.3, gains_db=gains_db), own, right) > 0.5
-    assert margin(heard(1.0, 0.3, gains_db=gains_db), own, right) < 0
+    own, right = enrolled([recorded(0.2, gains_db=gains_db)]), with_gains(BANK, gains_db)
+    assert margin(recorded(0.3, gains_db=gains_db), own, right) > 0.5
+    assert margin(recorded(1.0, 0.3, gains_db=gains_db), own, right) < 0
 
 
 @pytest.mark.parametrize("spacing_m", [0.03, 0.058, 0.1, 0.15])
@@ -136,7 +136,7 @@ def test_files_from_another_recorder_work_against_a_bank_made_on_a_wall(
     rig = replace(DEFAULT_RIG, microphones_m=((0, 0, 0), (-spacing_m, 0, 0)))
 
     def file(source_m, stated_m=None):
-        return rewired(heard(source_m, stated_m, gains_db=(0, 1.5), rig=rig), channels)
+        return rewired(recorded(source_m, stated_m, gains_db=(0, 1.5), rig=rig), channels)
 
     bank = bench().bank
     own = enrolled([file(enrolled_m)], bank)
@@ -146,38 +146,42 @@ def test_files_from_another_recorder_work_against_a_bank_made_on_a_wall(
 
 
 def test_narrow_band_and_wide_band_takes_serve_for_each_other(template):
-    narrow = heard(0.25, top_hz=3800)
+    narrow = recorded(0.25, top_hz=3800)
     assert margin(narrow, template) > 0.5
-    assert margin(heard(0.15), enrolled([narrow])) > 0.5
+    assert margin(recorded(0.15), enrolled([narrow])) > 0.5
 
 
 def test_a_file_without_pauses_is_gated_on_its_own_quiet_cells(template):
-    speech = heard(0.2)
+    speech = recorded(0.2)
     assert margin(replace(speech, ambient=speech.ambient[:, :0]), template) > 0.5
 
 
 def test_a_flat_rig_refuses_the_side_but_cannot_tell_near_from_far():
     rig = RIGS["hat-flat"]
     bank = point_bank(rig)
-    own = enrolled([heard(0.2, rig=rig)], bank)
-    assert margin(heard((0.5, 1, 0), 0.2, rig=rig), own, bank) < 0
-    assert margin(heard(1.0, 0.2, rig=rig), own, bank) > 0
+    own = enrolled([recorded(0.2, rig=rig)], bank)
+    assert margin(recorded((0.5, 1, 0), 0.2, rig=rig), own, bank) < 0
+    assert margin(recorded(1.0, 0.2, rig=rig), own, bank) > 0
 
 
 def test_adding_takes_gives_what_enrolling_them_together_does():
-    speeches = [heard(0.06 + 0.015 * i, seed=i) for i in range(18)]
-    stored = serialization.unpack(field.FieldTemplate, serialization.pack(enrolled(speeches[:5])))
+    speeches = [recorded(0.06 + 0.015 * i, seed=i) for i in range(18)]
+    stored = serialization.unpack(
+        field_check.FieldTemplate, serialization.pack(enrolled(speeches[:5]))
+    )
     added, together = enrolled(speeches[5:], earlier=stored), enrolled(speeches)
-    probe = field.measure(heard(0.2, seed=99), BANK)
+    probe = field_check.measure(recorded(0.2, seed=99), BANK)
     assert len(added.mixture.weights) == 2
-    assert field.margin(probe, added) == pytest.approx(field.margin(probe, together), abs=1e-4)
+    assert field_check.margin(probe, added) == pytest.approx(
+        field_check.margin(probe, together), abs=1e-4
+    )
 
 
-def test_the_mixture_learns_two_habits_and_not_the_space_between():
+def test_the_mixture_learns_two_modes_and_not_the_space_between():
     gains = [(3, 0)] * 8 + [(-3, 0)] * 8
-    own = enrolled([heard(0.1 + 0.01 * i, seed=i, gains_db=g) for i, g in enumerate(gains)])
+    own = enrolled([recorded(0.1 + 0.01 * i, seed=i, gains_db=g) for i, g in enumerate(gains)])
     high, between, low = (
-        field.likelihood(field.measure(heard(0.2, gains_db=(db, 0)), BANK), own)
+        field_check.likelihood(field_check.measure(recorded(0.2, gains_db=(db, 0)), BANK), own)
         for db in (3, 0, -3)
     )
     assert min(high, low) > between + 5
@@ -185,7 +189,7 @@ def test_the_mixture_learns_two_habits_and_not_the_space_between():
 
 def test_a_damaged_template_denies(template):
     broken = replace(template.mixture, means_db=template.mixture.means_db * np.nan)
-    assert not margin(heard(0.2), replace(template, mixture=broken)) >= 0
+    assert not margin(recorded(0.2), replace(template, mixture=broken)) >= 0
 
 
 def test_at_the_simulated_door_a_television_behind_the_visitor_is_refused():

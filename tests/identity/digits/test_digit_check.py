@@ -6,7 +6,7 @@ import pytest
 import soxr
 
 from softer.errors import BadAudio, BadInput
-from softer.identity.digits import check
+from softer.identity.digits import digit_check
 from softer.identity.digits.script import DIGITS, SCRIPT, draw_challenge
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.serialization import pack, unpack
@@ -17,8 +17,8 @@ from softer_tools.voices import clips
 from tests.support.digits_in_noise import said, silence, speech_of, template_of
 
 
-def heard(dry, template=None):
-    return check.transcribe(speech_of(dry), template or template_of("john"))
+def transcribed(dry, template=None):
+    return digit_check.transcribe(speech_of(dry), template or template_of("john"))
 
 
 def lone_digits(takes, digits=DIGITS):
@@ -26,97 +26,100 @@ def lone_digits(takes, digits=DIGITS):
 
 
 def test_one_transcript_passes_exactly_46_of_all_challenges():
-    assert sum(check.margin_of("38150", f"{n:05}") >= 0 for n in range(100_000)) == 46
+    assert sum(digit_check.margin_of("38150", f"{n:05}") >= 0 for n in range(100_000)) == 46
 
 
 @pytest.mark.parametrize(
     ("challenge", "margin"), [("38150", 1), ("38159", 0), ("38199", -1), ("81503", -4)]
 )
 def test_four_digits_must_be_right_in_position(challenge, margin):
-    assert check.margin(speech_of(said("john", "38150")), template_of("john"), challenge) == margin
+    assert (
+        digit_check.margin(speech_of(said("john", "38150")), template_of("john"), challenge)
+        == margin
+    )
 
 
 @pytest.mark.parametrize("challenge", ["", "3815", "381500", "3815x", "３８１５０"])
 def test_a_malformed_challenge_is_refused(challenge):
     with pytest.raises(BadInput, match="5 digits"):
-        check.margin_of("38150", challenge)
+        digit_check.margin_of("38150", challenge)
 
 
 @pytest.mark.parametrize("digits", ["3", "3815", "381507", DIGITS, DIGITS * 3])
 def test_more_or_fewer_than_five_digits_are_no_answer(digits):
-    assert heard(said("john", digits)) is None
+    assert transcribed(said("john", digits)) is None
 
 
 def test_no_speech_and_samples_that_are_not_numbers_are_no_answer():
     speech = speech_of(said("john", "38150"))
     for broken in (replace(speech, spans=()), replace(speech, samples=speech.samples * np.nan)):
-        assert check.transcribe(broken, template_of("john")) is None
+        assert digit_check.transcribe(broken, template_of("john")) is None
 
 
 @pytest.mark.parametrize("semitones", [-1, 1])
 def test_a_shifted_pitch_is_understood(semitones):
-    assert heard(soxr.resample(said("john", "77294"), 2 ** (semitones / 12), 1)) == "77294"
+    assert transcribed(soxr.resample(said("john", "77294"), 2 ** (semitones / 12), 1)) == "77294"
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_pause_and_a_cough_are_passed_over(seed):
     loud = cough(np.random.default_rng(seed), 0.7)
     parts = [said("john", "60"), silence(0.3), loud, silence(1.5), said("john", "413")]
-    assert heard(np.concatenate(parts)) == "60413"
+    assert transcribed(np.concatenate(parts)) == "60413"
 
 
 @pytest.mark.parametrize("voice", clips.PEOPLE)
 def test_digits_are_learned_from_and_found_in_connected_speech(voice):
-    template = check.enroll([speech_of(clips.clip(voice, line), line) for line in SCRIPT])
+    template = digit_check.enroll([speech_of(clips.clip(voice, line), line) for line in SCRIPT])
     for digits in clips.CONNECTED_ANSWERS[:8]:
-        assert check.margin(speech_of(clips.clip(voice, digits)), template, digits) >= 0
+        assert digit_check.margin(speech_of(clips.clip(voice, digits)), template, digits) >= 0
 
 
 def test_the_language_is_whatever_was_enrolled():
     other = str.maketrans(DIGITS, DIGITS[::-1])
     takes = [replace(take, digits=take.digits.translate(other)) for take in lone_digits(range(2))]
-    assert heard(said("john", "38150"), check.enroll(takes)) == "38150".translate(other)
+    assert transcribed(said("john", "38150"), digit_check.enroll(takes)) == "38150".translate(other)
 
 
 def test_one_tightly_cut_take_of_each_digit_is_enough():
     words = {digit: np.tile(clips.clip("john", digit), (2, 1)) for digit in DIGITS}
     takes = [Speech(w, find_speech(w[0]), w[:, :0], 0.2, digit) for digit, w in words.items()]
-    assert heard(said("john", "91826"), check.enroll(takes)) == "91826"
+    assert transcribed(said("john", "91826"), digit_check.enroll(takes)) == "91826"
 
 
 def test_takes_without_digits_leave_the_template_as_it_was():
     talk = [speech_of(said("john", "12"))]
-    assert check.enroll(talk) is None
-    assert check.enroll(talk, template_of("john")) is template_of("john")
+    assert digit_check.enroll(talk) is None
+    assert digit_check.enroll(talk, template_of("john")) is template_of("john")
 
 
 def test_a_few_takes_can_be_added_to_a_stored_template():
     earlier = unpack(DigitTemplate, pack(template_of("john")))
-    later = check.enroll(lone_digits([0], "38"), earlier)
+    later = digit_check.enroll(lone_digits([0], "38"), earlier)
     assert np.flatnonzero((later.frames > earlier.frames).any(axis=1)).tolist() == [3, 8]
-    assert heard(said("john", "38150"), later) == "38150"
+    assert transcribed(said("john", "38150"), later) == "38150"
 
 
 def test_missing_digits_are_named():
     with pytest.raises(BadInput, match="no take of 0, 7:"):
-        check.enroll(lone_digits([0], "12345689"))
+        digit_check.enroll(lone_digits([0], "12345689"))
 
 
 def test_takes_that_do_not_say_their_digits_are_refused():
     with pytest.raises(BadAudio, match="do not sound like"):
-        check.enroll([speech_of(said("john", "3"), digit) for digit in DIGITS])
+        digit_check.enroll([speech_of(said("john", "3"), digit) for digit in DIGITS])
     with pytest.raises(BadAudio, match=r"3_0\.wav"):
-        check.enroll([replace(lone_digits([0], "3")[0], digits="4")], template_of("john"))
+        digit_check.enroll([replace(lone_digits([0], "3")[0], digits="4")], template_of("john"))
 
 
 def test_a_take_too_short_for_its_digits_is_named():
     with pytest.raises(BadAudio, match=r"short\.wav"):
-        check.enroll([speech_of(said("john", "2"), DIGITS * 2, "short.wav")])
+        digit_check.enroll([speech_of(said("john", "2"), DIGITS * 2, "short.wav")])
 
 
 def test_a_sentence_named_like_a_digit_is_refused():
     with pytest.raises(BadAudio, match=r"3_0\.wav: holds more talk"):
-        check.enroll([speech_of(said("john", DIGITS), "3", "3_0.wav")], template_of("john"))
+        digit_check.enroll([speech_of(said("john", DIGITS), "3", "3_0.wav")], template_of("john"))
 
 
 def test_the_script_has_each_digit_once_in_each_position():

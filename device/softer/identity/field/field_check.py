@@ -2,7 +2,8 @@
 
 Everything is measured against what the door's own bank expects at the measured distance. That is
 the first paper's reconstruction, taken to one common reference instead of to the enrolled
-distance, and it leaves nothing of a particular door's microphones in a template.
+distance, and it leaves nothing of a particular door's microphones in a template. The
+sound-field feature (SFF) is a log ratio, so subtracting the bank's is the same as filtering.
 """
 
 from collections.abc import Sequence
@@ -11,14 +12,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from softer.acoustics.bank import Bank
-from softer.identity.field import mixture
-from softer.identity.field import spatial_cues as placement
-from softer.identity.field import spatial_profile as habit
-from softer.identity.field.mixture import Floats, Mixture
-from softer.identity.field.spatial_cues import DB_PER_NEPER, Placement
-from softer.identity.field.spatial_profile import Habit
+from softer.audio.sound import Floats
+from softer.identity.field import mixture, spatial_cues, spatial_profile
+from softer.identity.field.mixture import Mixture
+from softer.identity.field.spatial_cues import DB_PER_NEPER, SpatialCues
+from softer.identity.field.spatial_profile import SpatialProfile
 from softer.identity.field.spectral_gate import GatedSpectra, gate
 from softer.identity.screening import NoSpeech
+from softer.identity.serialization import stored_as
 from softer.identity.take import Speech
 
 # About 3 dB from the mixture at a typical frequency. It is loose because pose, not the person,
@@ -31,7 +32,7 @@ MOST_TAKES = 120  # the newest are kept
 class FieldProbe:
     sff_db: Floats  # level of channel 0 over channel 1 at each frequency, less the bank's
     cells: Floats  # how many cells each of those is the mean of
-    placement: Placement
+    cues: SpatialCues
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class FieldTemplate:
     cells: Floats
     distances_m: Floats
     mixture: Mixture
-    habit: Habit
+    profile: SpatialProfile = stored_as("habit")
 
 
 def sound_field(spectra: GatedSpectra) -> tuple[Floats, Floats]:
@@ -60,22 +61,22 @@ def audible_spectra(speech: Speech) -> GatedSpectra:
 def measure(speech: Speech, bank: Bank) -> FieldProbe:
     spectra = audible_spectra(speech)
     sff_db, cells = sound_field(spectra)
-    placed = placement.measure(spectra, bank, speech.distance_m)
-    sff_db -= DB_PER_NEPER * placed.expected.real
-    return FieldProbe(sff_db, cells, placed)
+    cues = spatial_cues.measure(spectra, bank, speech.distance_m)
+    sff_db -= DB_PER_NEPER * cues.expected.real
+    return FieldProbe(sff_db, cells, cues)
 
 
 def enroll(probes: Sequence[FieldProbe], earlier: FieldTemplate | None = None) -> FieldTemplate:
     sff_db = np.stack([probe.sff_db for probe in probes])
     cells = np.stack([probe.cells for probe in probes])
-    distances_m = np.array([probe.placement.distance_m for probe in probes], np.float32)
+    distances_m = np.array([probe.cues.distance_m for probe in probes], np.float32)
     if earlier is not None:
         sff_db = np.concatenate([earlier.sff_db, sff_db])
         cells = np.concatenate([earlier.cells, cells])
         distances_m = np.concatenate([earlier.distances_m, distances_m])
     takes = sff_db[-MOST_TAKES:], cells[-MOST_TAKES:], distances_m[-MOST_TAKES:]
-    usual = habit.enroll([p.placement for p in probes], earlier.habit if earlier else None)
-    return FieldTemplate(*takes, mixture.fit(*takes), usual)
+    profile = spatial_profile.enroll([p.cues for p in probes], earlier.profile if earlier else None)
+    return FieldTemplate(*takes, mixture.fit(*takes), profile)
 
 
 def likelihood(probe: FieldProbe, template: FieldTemplate) -> float:
@@ -84,17 +85,17 @@ def likelihood(probe: FieldProbe, template: FieldTemplate) -> float:
 
 
 def margin(probe: FieldProbe, template: FieldTemplate) -> float:
-    """The worst of the mixture and the cues of placement: about 1 at best, and 0 at the limit."""
-    placed, own = probe.placement, template.mixture
-    expected, receding = habit.expectation(placed, template.habit)
+    """The worst of the mixture and the spatial cues: about 1 at best, and 0 at the limit."""
+    cues, own = probe.cues, template.mixture
+    expected, far_shift = spatial_profile.expectation(cues, template.profile)
     # The mixture's means also hold whatever the bank got wrong at enrollment. That may be no guide
-    # at this distance, or with this bank, so the mixture is tried about what is expected now too.
-    means_db = DB_PER_NEPER * (expected - placed.expected).real
+    # at this distance, or with this bank, so the mixture is also tried with the expected means.
+    means_db = DB_PER_NEPER * (expected - cues.expected).real
     fit = np.max(
         [
-            mixture.log_likelihood(each, probe.sff_db, probe.cells, DB_PER_NEPER * placed.lean)
+            mixture.log_likelihood(each, probe.sff_db, probe.cells, DB_PER_NEPER * cues.sway_loss)
             for each in (own, replace(own, means_db=np.broadcast_to(means_db, own.means_db.shape)))
         ]
     )
-    cues = placement.margins(placed, expected, receding)
-    return float(np.min([1 - fit / LOWEST_LIKELIHOOD, *cues]))  # unlike `min`, this keeps a NaN
+    margins = spatial_cues.margins(cues, expected, far_shift)
+    return float(np.min([1 - fit / LOWEST_LIKELIHOOD, *margins]))  # unlike `min`, this keeps a NaN
