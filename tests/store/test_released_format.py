@@ -1,5 +1,6 @@
 """A store as release 0.1 wrote it, from a synthetic voice. Never remake the file: migrate."""
 
+import io
 import shutil
 from datetime import date
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from softer.acoustics.bank import Bank
 from softer.door.access import Access
 from softer.door.events import Kind
-from softer.identity.serialization import unpack
+from softer.identity.serialization import pack, unpack
 from softer.identity.speaker.engines import load_engine
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
@@ -38,3 +39,11 @@ def test_a_store_made_by_release_0_1_opens_whole_and_knows_its_person(tmp_path):
         return verifier.verify(take, roster, "38150").person
 
     assert (judged("ljspeech"), judged("john")) == ("résident", None)
+
+
+def test_a_template_is_packed_under_the_names_that_release_0_1_wrote(tmp_path):
+    shutil.copy(Path(__file__).with_name("release-0.1.db"), tmp_path / "softer.db")
+    with Store(tmp_path) as store:
+        (released,) = store.templates().values()
+    repacked = pack(unpack(Template, released))
+    assert set(np.load(io.BytesIO(repacked))) == set(np.load(io.BytesIO(released)))

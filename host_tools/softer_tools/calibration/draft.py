@@ -17,7 +17,7 @@ _SAME_BALANCE_DB = 0.3  # a codec's smallest step of gain is 0.5 dB
 
 
 @dataclass(frozen=True)
-class _DoorSetup:
+class _CalibratedDoor:
     """What must be unchanged for old takes to belong with new ones."""
 
     rig: str
@@ -33,8 +33,8 @@ class CalibrationDraft:
     def resume(self, rig: Rig, scene: EmptyScene) -> list[SweepTake]:
         """The takes so far, unless the rig or the gain of a microphone has changed since."""
         first, second = np.linalg.norm(scene.response[:, : 2 * LEAD_FRAMES], axis=1)
-        now = _DoorSetup(rig.name, float(20 * np.log10(first / second)))
-        for before in self._read(_DoorSetup, "door.npz"):
+        now = _CalibratedDoor(rig.name, float(20 * np.log10(first / second)))
+        for before in self._read(_CalibratedDoor, "door.npz"):
             if before.rig == now.rig and abs(before.balance_db - now.balance_db) < _SAME_BALANCE_DB:
                 return self._read(SweepTake, "position-*.npz")
         self.discard()
