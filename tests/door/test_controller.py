@@ -10,7 +10,7 @@ from softer.door.trigger import Trigger
 from softer.errors import BadInput, Fault
 from softer.identity.decision import Reason
 from softer.store.store import Store
-from tests.support.door import DeafDoor
+from tests.support.door import ScriptedDoor
 
 WAYS_BY_VOICE = [Way.BUTTON, Way.MQTT, Way.LOGIN]
 
@@ -175,7 +175,7 @@ def test_a_second_factor_window_is_for_one_entry_by_its_person(door):
 
 
 def test_a_door_wide_second_factor_expires_on_monotonic_time(tmp_path):
-    door = DeafDoor(tmp_path, second_factor=True, second_factor_window_s=60)
+    door = ScriptedDoor(tmp_path, second_factor=True, second_factor_window_s=60)
     door.enroll("resident")
     door.controller.open_window(None, Way.MQTT)
     door.clock.step(-3600)

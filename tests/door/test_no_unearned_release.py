@@ -16,7 +16,7 @@ from softer.door.prompts import Cue
 from softer.door.strike import StrikeRules
 from softer.door.trigger import Trigger
 from softer.errors import Fault
-from tests.support.door import DeafDoor, ScriptedAnswer
+from tests.support.door import ScriptedAnswer, ScriptedDoor
 
 PULSE_S = StrikeRules().pulse_s
 NAMES = ["resident", "cleaner", "lodger", "lodger", "suspended", "removed", None]
@@ -32,7 +32,7 @@ class AnyDay(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
-        self.door = DeafDoor(Path(self.folder.name))
+        self.door = ScriptedDoor(Path(self.folder.name))
         self.door.enroll("resident")
         self.door.enroll("cleaner", allow=("tue 09:00-13:00",))
         self.door.enroll("lodger", second_factor=True)

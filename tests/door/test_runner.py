@@ -34,7 +34,7 @@ def commissioned(tmp_path_factory):
     return store.path.read_bytes()
 
 
-class Porch:
+class ClosedLoop:
     def __init__(self, store, engine=lambda: load_engine("supervector"), second=None, **policy):
         self.store = store
         self.rng = np.random.default_rng(0)
@@ -79,122 +79,122 @@ def store(commissioned, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def porch(store):
-    return Porch(store)
+def loop(store):
+    return ClosedLoop(store)
 
 
-def test_only_the_right_voice_with_the_right_digits_moves_the_strike(porch):
-    assert porch.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
-    wrong_voice = porch.played[-1]
-    earlier = porch.asked[0]
-    assert porch.visit(lambda _: spoken(RESIDENT, earlier, porch.rng)) is Reason.WRONG_DIGITS
-    assert np.array_equal(porch.played[-1], wrong_voice), "a visitor may not learn which check"
-    assert porch.lock.releases == 0
-    assert porch.visit(RESIDENT) is Reason.ADMITTED
-    assert porch.lock.releases == 1
+def test_only_the_right_voice_with_the_right_digits_moves_the_strike(loop):
+    assert loop.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
+    wrong_voice = loop.played[-1]
+    earlier = loop.asked[0]
+    assert loop.visit(lambda _: spoken(RESIDENT, earlier, loop.rng)) is Reason.WRONG_DIGITS
+    assert np.array_equal(loop.played[-1], wrong_voice), "a visitor may not learn which check"
+    assert loop.lock.releases == 0
+    assert loop.visit(RESIDENT) is Reason.ADMITTED
+    assert loop.lock.releases == 1
 
 
 @pytest.mark.parametrize("temperature_c", [-15, 40])
-def test_a_door_calibrated_at_20_degrees_admits_its_people_at(temperature_c, porch, monkeypatch):
+def test_a_door_calibrated_at_20_degrees_admits_its_people_at(temperature_c, loop, monkeypatch):
     monkeypatch.setattr("softer_tools.simulation.visitor.draw_temperature", lambda _: temperature_c)
     for distance_m in (0.12, 0.25):
-        assert porch.visit(RESIDENT, distance_m) is Reason.ADMITTED
-    assert porch.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
+        assert loop.visit(RESIDENT, distance_m) is Reason.ADMITTED
+    assert loop.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
 
 
 def test_with_the_challenge_off_any_phrase_will_do(store):
-    porch = Porch(store, challenge="off")
-    assert porch.visit(RESIDENT) is Reason.ADMITTED
-    assert porch.asked == [""]
+    loop = ClosedLoop(store, challenge="off")
+    assert loop.visit(RESIDENT) is Reason.ADMITTED
+    assert loop.asked == [""]
 
 
-def test_a_trigger_that_names_someone_admits_nobody_else(porch):
-    commission(porch.store, load_engine("supervector"), NEIGHBOR)
-    assert porch.visit(NEIGHBOR, person=RESIDENT) is Reason.UNKNOWN_VOICE
-    assert porch.visit(NEIGHBOR, person="nobody") is Reason.NOT_ENROLLED
-    assert porch.visit(RESIDENT, person=NEIGHBOR) is Reason.UNKNOWN_VOICE
-    assert porch.visit(RESIDENT, person=RESIDENT.upper()) is Reason.ADMITTED
+def test_a_trigger_that_names_someone_admits_nobody_else(loop):
+    commission(loop.store, load_engine("supervector"), NEIGHBOR)
+    assert loop.visit(NEIGHBOR, person=RESIDENT) is Reason.UNKNOWN_VOICE
+    assert loop.visit(NEIGHBOR, person="nobody") is Reason.NOT_ENROLLED
+    assert loop.visit(RESIDENT, person=NEIGHBOR) is Reason.UNKNOWN_VOICE
+    assert loop.visit(RESIDENT, person=RESIDENT.upper()) is Reason.ADMITTED
 
 
-def test_an_empty_doorway_draws_no_code_and_only_rings_the_bell(porch):
-    assert [porch.press() for _ in range(6)] == [Reason.NO_FACE] * 6
-    assert porch.door.elapsed_s < 6 * 10
-    assert porch.sounded(Cue.BELL)
-    assert len(porch.store.events(kinds=[Kind.DOORBELL])) == 6
+def test_an_empty_doorway_draws_no_code_and_only_rings_the_bell(loop):
+    assert [loop.press() for _ in range(6)] == [Reason.NO_FACE] * 6
+    assert loop.door.elapsed_s < 6 * 10
+    assert loop.sounded(Cue.BELL)
+    assert len(loop.store.events(kinds=[Kind.DOORBELL])) == 6
 
 
-def test_a_face_out_of_range_is_asked_to_come_closer(porch):
-    assert porch.visit(RESIDENT, distance_m=0.45) in (Reason.TOO_FAR, Reason.NO_FACE)
-    assert porch.sounded(Cue.CLOSER)
-    assert porch.asked == []
+def test_a_face_out_of_range_is_asked_to_come_closer(loop):
+    assert loop.visit(RESIDENT, distance_m=0.45) in (Reason.TOO_FAR, Reason.NO_FACE)
+    assert loop.sounded(Cue.CLOSER)
+    assert loop.asked == []
 
 
-def test_the_doors_own_prompt_is_no_answer(porch):
-    assert porch.visit(lambda _: None) is Reason.NO_ANSWER
-    assert porch.door.elapsed_s < 15
+def test_the_doors_own_prompt_is_no_answer(loop):
+    assert loop.visit(lambda _: None) is Reason.NO_ANSWER
+    assert loop.door.elapsed_s < 15
 
 
-def test_the_prompt_played_back_at_the_door_is_named(porch):
+def test_the_prompt_played_back_at_the_door_is_named(loop):
     def play_back(digits):
         return Sound(Prompts.load().say(digits)[None], 48_000)
 
-    assert porch.visit(play_back) is Reason.OWN_PROMPT
+    assert loop.visit(play_back) is Reason.OWN_PROMPT
 
 
-def test_the_door_speaks_no_digits_in_an_enrolled_voice(porch):
-    commission(porch.store, load_engine("supervector"), STRANGER)
-    assert porch.visit(RESIDENT) is Reason.FAULT
-    assert porch.asked == []
-    assert f"sound like {STRANGER}" in porch.store.events(kinds=[Kind.REFUSED])[0].detail
+def test_the_door_speaks_no_digits_in_an_enrolled_voice(loop):
+    commission(loop.store, load_engine("supervector"), STRANGER)
+    assert loop.visit(RESIDENT) is Reason.FAULT
+    assert loop.asked == []
+    assert f"sound like {STRANGER}" in loop.store.events(kinds=[Kind.REFUSED])[0].detail
 
 
-def test_talk_that_never_ends_has_a_deadline(porch):
-    monologue = spoken(NEIGHBOR, "1234567890" * 8, porch.rng)
-    assert porch.visit(lambda _: monologue) is not Reason.ADMITTED
-    assert porch.door.elapsed_s < 25 < monologue.duration_s
+def test_talk_that_never_ends_has_a_deadline(loop):
+    monologue = spoken(NEIGHBOR, "1234567890" * 8, loop.rng)
+    assert loop.visit(lambda _: monologue) is not Reason.ADMITTED
+    assert loop.door.elapsed_s < 25 < monologue.duration_s
 
 
-def test_a_face_that_has_gone_by_the_end_of_the_answer_is_refused(porch):
-    say = porch.door.say
+def test_a_face_that_has_gone_by_the_end_of_the_answer_is_refused(loop):
+    say = loop.door.say
 
     def say_and_leave(*arguments):
         say(*arguments)
-        porch.door.scene = EMPTY
+        loop.door.scene = EMPTY
 
-    porch.door.say = say_and_leave
-    assert porch.visit(RESIDENT) is Reason.FACE_LEFT
+    loop.door.say = say_and_leave
+    assert loop.visit(RESIDENT) is Reason.FACE_LEFT
 
 
-def test_lockout_has_its_own_sound_and_draws_no_code(porch):
+def test_lockout_has_its_own_sound_and_draws_no_code(loop):
     for _ in range(5):
-        porch.controller.lockout.charge()
-        porch = Porch(porch.store)
-    assert porch.visit(RESIDENT) is Reason.LOCKED_OUT
-    assert porch.sounded(Cue.LOCKED_OUT)
-    assert porch.asked == []
+        loop.controller.lockout.charge()
+        loop = ClosedLoop(loop.store)
+    assert loop.visit(RESIDENT) is Reason.LOCKED_OUT
+    assert loop.sounded(Cue.LOCKED_OUT)
+    assert loop.asked == []
 
 
 def test_a_long_press_speaks_the_second_language(store):
     english = Prompts.load()
     backwards = replace(english, clips={name: clip[::-1] for name, clip in english.clips.items()})
-    porch = Porch(store, second=backwards)
-    porch.visit(lambda _: None, second_language=True)
-    assert len(porch.asked[0]) < 5
-    porch.visit(lambda _: None)
-    assert len(porch.asked[0]) == 5
+    loop = ClosedLoop(store, second=backwards)
+    loop.visit(lambda _: None, second_language=True)
+    assert len(loop.asked[0]) < 5
+    loop.visit(lambda _: None)
+    assert len(loop.asked[0]) == 5
 
 
-def test_a_gap_in_the_audio_drops_one_attempt_and_the_door_carries_on(porch):
+def test_a_gap_in_the_audio_drops_one_attempt_and_the_door_carries_on(loop):
     def read_until_the_answer(frames):
-        if porch.asked:
+        if loop.asked:
             raise Fault("audio was lost")
-        return porch.door.read(frames)
+        return loop.door.read(frames)
 
-    booth_read, porch.read = porch.read, read_until_the_answer
-    assert porch.visit(RESIDENT) is Reason.FAULT
-    porch.read = booth_read
-    porch.door.read(5 * 48_000)
-    assert porch.visit(RESIDENT) is Reason.ADMITTED
+    working_read, loop.read = loop.read, read_until_the_answer
+    assert loop.visit(RESIDENT) is Reason.FAULT
+    loop.read = working_read
+    loop.door.read(5 * 48_000)
+    assert loop.visit(RESIDENT) is Reason.ADMITTED
 
 
 def test_a_missing_model_denies_and_is_tried_again(store):
@@ -205,59 +205,59 @@ def test_a_missing_model_denies_and_is_tried_again(store):
             raise fault
         return load_engine("supervector")
 
-    porch = Porch(store, engine=load)
-    assert porch.visit(RESIDENT) is Reason.FAULT
-    porch.runner.step(0)
-    assert porch.controller.status().faults == ("voice entry: no model",)
-    porch.door.skip(31)
-    porch.runner.step(0)
-    assert porch.controller.status().faults == ()
-    assert porch.visit(RESIDENT) is Reason.ADMITTED
+    loop = ClosedLoop(store, engine=load)
+    assert loop.visit(RESIDENT) is Reason.FAULT
+    loop.runner.step(0)
+    assert loop.controller.status().faults == ("voice entry: no model",)
+    loop.door.skip(31)
+    loop.runner.step(0)
+    assert loop.controller.status().faults == ()
+    assert loop.visit(RESIDENT) is Reason.ADMITTED
 
 
-def test_a_real_door_takes_no_voice_entry_on_a_simulated_bank(porch):
-    porch.store.install_bank(bench().bank.to_bytes())
-    assert porch.visit(RESIDENT) is Reason.FAULT
-    assert "softer calibrate" in porch.store.events(kinds=[Kind.REFUSED])[0].detail
+def test_a_real_door_takes_no_voice_entry_on_a_simulated_bank(loop):
+    loop.store.install_bank(bench().bank.to_bytes())
+    assert loop.visit(RESIDENT) is Reason.FAULT
+    assert "softer calibrate" in loop.store.events(kinds=[Kind.REFUSED])[0].detail
 
 
-def test_a_damaged_template_refuses_its_person_alone_and_names_them(porch):
-    commission(porch.store, load_engine("supervector"), NEIGHBOR)
-    with porch.store.transaction() as connection:
+def test_a_damaged_template_refuses_its_person_alone_and_names_them(loop):
+    commission(loop.store, load_engine("supervector"), NEIGHBOR)
+    with loop.store.transaction() as connection:
         connection.execute("UPDATE templates SET template = x'00' WHERE key = ?", [NEIGHBOR])
-    assert porch.visit(RESIDENT) is Reason.ADMITTED
-    assert porch.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
-    porch.runner.step(0)
-    (fault,) = porch.controller.status().faults
+    assert loop.visit(RESIDENT) is Reason.ADMITTED
+    assert loop.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
+    loop.runner.step(0)
+    (fault,) = loop.controller.status().faults
     assert f"record of {NEIGHBOR} is damaged" in fault
 
 
-def test_a_voice_replaced_just_after_the_roster_was_read_no_longer_admits(porch):
-    checked = porch.runner.snapshots.checked
+def test_a_voice_replaced_just_after_the_roster_was_read_no_longer_admits(loop):
+    checked = loop.runner.snapshots.checked
 
     def replace_after_the_read():
         snapshot = checked()
-        porch.store.put_person(porch.store.person(RESIDENT), porch.store.template(NEIGHBOR))
-        porch.runner.snapshots.latest()  # as an owner's command would, from its own thread
+        loop.store.put_person(loop.store.person(RESIDENT), loop.store.template(NEIGHBOR))
+        loop.runner.snapshots.latest()  # as an owner's command would, from its own thread
         return snapshot
 
-    commission(porch.store, load_engine("supervector"), NEIGHBOR)
-    porch.runner.snapshots.checked = replace_after_the_read
-    assert porch.visit(RESIDENT) is Reason.BUSY
+    commission(loop.store, load_engine("supervector"), NEIGHBOR)
+    loop.runner.snapshots.checked = replace_after_the_read
+    assert loop.visit(RESIDENT) is Reason.BUSY
 
 
-def test_a_canceled_attempt_stops_at_once(porch):
-    assert porch.visit(RESIDENT, canceled=lambda: porch.door.elapsed_s > 2) is Reason.CANCELED
-    assert porch.door.elapsed_s < 6
-    assert porch.lock.releases == 0
+def test_a_canceled_attempt_stops_at_once(loop):
+    assert loop.visit(RESIDENT, canceled=lambda: loop.door.elapsed_s > 2) is Reason.CANCELED
+    assert loop.door.elapsed_s < 6
+    assert loop.lock.releases == 0
 
 
 def test_the_log_is_kept_for_its_days_by_a_clock_that_is_set(store):
-    porch = Porch(store, log_days=30)
-    porch.controller.unlock(Way.OWNER)
+    loop = ClosedLoop(store, log_days=30)
+    loop.controller.unlock(Way.OWNER)
     for days, trusted, kept in ((29, True, 1), (2, False, 1), (2, True, 0)):
-        porch.door.skip(days * 86_400)
-        porch.controller.clock.trusted = lambda trusted=trusted: trusted
-        porch.controller.clear_lockout(Way.OWNER)
-        porch.runner.step(0)
+        loop.door.skip(days * 86_400)
+        loop.controller.clock.trusted = lambda trusted=trusted: trusted
+        loop.controller.clear_lockout(Way.OWNER)
+        loop.runner.step(0)
         assert len(store.events(kinds=[Kind.UNLOCKED])) == kept

@@ -13,7 +13,7 @@ from softer.door.events import Kind, Way
 from softer.errors import SofterError
 from softer.identity.decision import Reason
 from softer.store.store import Store
-from tests.support.door import DeafDoor
+from tests.support.door import ScriptedDoor
 
 RESTRICTED = {
     "suspended": {"suspended": True},
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("unsynced")
 
 @pytest.fixture
 def door(tmp_path):
-    door = DeafDoor(tmp_path)
+    door = ScriptedDoor(tmp_path)
     for name, access in (RESTRICTED | {"resident": {}, "removed": {}}).items():
         door.enroll(name, **access)
     door.store.remove_person("removed")

@@ -149,7 +149,7 @@ class ScriptedAnswer:
         return Decision(self._reason if failed else Reason.ADMITTED, self._scores, self._speaker)
 
 
-class DeafDoor:
+class ScriptedDoor:
     """A door without audio: the test says what each attempt heard."""
 
     def __init__(self, folder, **policy):

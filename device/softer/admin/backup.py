@@ -108,8 +108,8 @@ def _restore(session: Session, request: requests.Restore) -> None:
 def _require_usable_here(session: Session, offer: OfferPerson) -> None:
     name = offer.enrollment.person.name
     voice = unpack(Template, offer.enrollment.template).voice
-    if running := session.parts.running:
-        snapshots = running.runner.snapshots
+    if live := session.live:
+        snapshots = live.runner.snapshots
         if voice.model_id != (in_use := snapshots.engine().model_id):
             raise BadInput(
                 f"{name} was enrolled with the voice model {voice.model_id}, and this door runs "

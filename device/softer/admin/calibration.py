@@ -15,8 +15,8 @@ from softer.errors import BadInput, Damaged
 
 
 def rig_of(session: Session) -> str | None:
-    if session.parts.running:
-        return session.parts.running.rig
+    if session.live:
+        return session.live.rig
     packed = usable_bank(session)
     return None if packed is None else Bank.from_bytes(packed).rig.name
 
@@ -39,7 +39,7 @@ def install_bank(session: Session, packed: bytes) -> None:
     bank = Bank.from_bytes(packed)
     with session.store.transaction():
         # A person's field is stored relative to the bank, which holds only within one rig.
-        if session.parts.running or session.store.names():
+        if session.live or session.store.names():
             require_rig(session, bank.rig.name, "the bank")
         session.store.install_bank(packed)
         origin = "simulated" if bank.simulated else "measured"

@@ -37,26 +37,28 @@ def _is_known(session: Session, name: str) -> bool:
 
 
 def _unlock(session: Session, _: requests.Unlock) -> None:
-    if session.running.controller.unlock(Way.OWNER) is Reason.LOCKDOWN:
+    if session.require_live().controller.unlock(Way.OWNER) is Reason.LOCKDOWN:
         raise BadInput("the door is in lockdown; end that first with `softer door lockdown off`")
 
 
 def _set_lockdown(session: Session, request: requests.SetLockdown) -> None:
-    if queued := session.running.controller.set_lockdown(request.on, Way.OWNER):
+    if queued := session.require_live().controller.set_lockdown(request.on, Way.OWNER):
         await_stored(queued, "the lockdown")
 
 
 def _set_voice_entry(session: Session, request: requests.SetVoiceEntry) -> None:
-    if queued := session.running.controller.set_voice_entry(request.on, Way.OWNER):
+    if queued := session.require_live().controller.set_voice_entry(request.on, Way.OWNER):
         await_stored(queued, "the end of voice entry")
 
 
 OPERATIONS: Operations = {
     requests.ReadLog: _read_log,
-    requests.GetStatus: lambda session, _: session.running.controller.status(),
+    requests.GetStatus: lambda session, _: session.require_live().controller.status(),
     requests.Unlock: _unlock,
-    requests.Relock: lambda session, _: session.running.controller.relock(),
+    requests.Relock: lambda session, _: session.require_live().controller.relock(),
     requests.SetLockdown: _set_lockdown,
     requests.SetVoiceEntry: _set_voice_entry,
-    requests.ClearLockout: lambda session, _: session.running.controller.clear_lockout(Way.OWNER),
+    requests.ClearLockout: lambda session, _: session.require_live().controller.clear_lockout(
+        Way.OWNER
+    ),
 }

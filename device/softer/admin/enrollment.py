@@ -130,9 +130,9 @@ def _similar(session: Session) -> tuple[str, ...]:
 def _finish(session: Session, request: requests.FinishEnrollment) -> Enrolled:
     draft = draft_of(session)
     plan, engine, template = draft.plan, draft.verifier.engine, draft.template()
-    if running := session.parts.running:
-        running.runner.snapshots.require_other_than_prompts(plan.name, template.voice)
-    now = session.parts.clock.now().replace(microsecond=0)
+    if live := session.live:
+        live.runner.snapshots.require_other_than_prompts(plan.name, template.voice)
+    now = session.clock.now().replace(microsecond=0)
     with session.store.transaction():
         if _stored(session, plan) != draft.stored:
             raise BadInput(f"another command changed {plan.name} meanwhile; nothing was stored")

@@ -33,7 +33,7 @@ _ADVICE = {
 def _audio_for(session: Session) -> AudioSession:
     draft = draft_of(session)
     second_language = draft.plan.second_language
-    prompts = session.running.runner.prompts
+    prompts = session.require_live().runner.prompts
     if second_language and len(prompts) < 2:
         raise BadInput("this door has no second language in its configuration")
     if not draft.recording:
@@ -88,7 +88,7 @@ def _try_enrollment(session: Session, _: requests.TryEnrollment) -> Outcome:
     draft, audio = draft_of(session), _audio_for(session)
     name = (session.store.person(draft.plan.name) or draft.plan).name
     roster = {**voices_of(session).roster(), name: draft.template()}  # as it will be
-    challenged = session.running.controller.policy.challenge == "digits"
+    challenged = session.require_live().controller.policy.challenge == "digits"
     challenge = draw_challenge() if challenged else None
     if (face := audio.find_face()).presence in NO_FACE:
         return Outcome.refused(NO_FACE[face.presence])

@@ -15,14 +15,14 @@ from softer.errors import BadInput, Damaged
 def check_change(session: Session, change: AccessChange) -> None:
     """Refuse a rule that could never be met at this door. It needs no disk."""
     change.applied_to(Access())
-    today = session.parts.clock.now().date()
+    today = session.clock.now().date()
     if change.valid_until and change.valid_until < today:
         raise BadInput(
             f"--until {change.valid_until} is in the past, as today is {today}; "
             "to keep someone out from now on, give --suspend"
         )
-    if running := session.parts.running:
-        if change.second_factor and not running.can_supply_second_factor:
+    if live := session.live:
+        if change.second_factor and not live.can_supply_second_factor:
             raise BadInput(
                 "nothing can supply a second factor at this door, so they could never get in; "
                 'first add "open_window" to `allow` under [mqtt]'
@@ -54,8 +54,8 @@ def _change_person(session: Session, request: requests.ChangePerson) -> Person:
 
     check_change(session, request.change)
     # Only the stored rules can tell whether this is a restriction, and the disk may be failing.
-    if running := session.parts.running:
-        queued = running.controller.restrictions.add(request, partial(write, may_loosen=False))
+    if live := session.live:
+        queued = live.controller.restrictions.add(request, partial(write, may_loosen=False))
         if person := await_stored(queued, "if it only tightens access, the change"):
             return person
     return cast(Person, write(may_loosen=True))
@@ -68,13 +68,13 @@ def _remove_person(session: Session, request: requests.RemovePerson) -> Person:
             try:
                 person = session.store.require_person(name)
             except Damaged:
-                person = Person(name, "unknown", False, session.parts.clock.now())
+                person = Person(name, "unknown", False, session.clock.now())
             session.store.remove_person(name)
             session.log(Kind.REMOVED, person.name)
         return person
 
-    if running := session.parts.running:
-        return await_stored(running.controller.restrictions.add(request, write), "the removal")
+    if live := session.live:
+        return await_stored(live.controller.restrictions.add(request, write), "the removal")
     return write()
 
 

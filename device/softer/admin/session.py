@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
-class Running:
+class LiveDoor:
     """What a daemon has and a state folder lacks."""
 
     controller: Controller
@@ -36,20 +36,14 @@ class Running:
     can_supply_second_factor: bool
 
 
-@dataclass(frozen=True)
-class Parts:
-    store: Store
-    clock: Clock
-    running: Running | None = None
-
-
 class Session:
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
-        self.store = parts.store
+    def __init__(self, store: Store, clock: Clock, live: LiveDoor | None = None) -> None:
+        self.store = store
+        self.clock = clock
+        self.live = live
         self.report: Report = lambda _: None
         self._states: dict[type, Any] = {}
-        self._audit = AuditLog(parts.store, parts.clock)
+        self._audit = AuditLog(store, clock)
         self._audio: AudioSession | None = None
         self._borrowed = ExitStack()
 
@@ -59,17 +53,16 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self._borrowed.close()
 
-    @property
-    def running(self) -> Running:
-        if self.parts.running is None:
+    def require_live(self) -> LiveDoor:
+        if self.live is None:
             raise BadInput("this needs a running door, and --state is only a folder")
-        return self.parts.running
+        return self.live
 
     @property
     def audio(self) -> AudioSession:
         """The door's audio. From the first use to the session's end, voice entry is paused."""
         if self._audio is None:
-            self._audio = self._borrowed.enter_context(self.running.runner.borrow())
+            self._audio = self._borrowed.enter_context(self.require_live().runner.borrow())
         return self._audio
 
     def state(self, kind: type[_State]) -> _State:

@@ -106,8 +106,8 @@ def require_one_engine(store: Store, engine_name: str, leaving: Collection[str])
 def voices_of(session: Session, engine_name: str | None = None) -> Voices:
     """With `engine_name`, a folder turns to that engine, and a door must already run it."""
     voices: Voices
-    if running := session.parts.running:
-        voices = DoorVoices(running.runner.snapshots)
+    if live := session.live:
+        voices = DoorVoices(live.runner.snapshots)
     else:
         loaded = session.state(_Loaded)
         if loaded.voices is None or engine_name:
@@ -132,8 +132,8 @@ def _verify(session: Session, request: requests.Verify) -> Decision:
     decision = voices.verifier().verify(unpack_speech(request.speech), roster, request.challenge)
     if decision.person is None:
         return decision
-    clock = session.parts.clock
-    trusted = session.parts.running is None or clock.trusted()  # a laptop's clock is its owner's
+    clock = session.clock
+    trusted = session.live is None or clock.trusted()  # a laptop's clock is its owner's
     access = session.store.require_person(decision.person).access
     refusal = refusal_by_rules(access, clock.now(), clock_trusted=trusted)
     return replace(decision, reason=refusal) if refusal else decision

@@ -4,9 +4,10 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Self
 
-from softer.admin.session import Operations, Parts, Running
+from softer.admin.session import LiveDoor, Operations, Session
 from softer.app.config import Config
 from softer.app.doctor import checks, live_checks
 from softer.app.doctor.findings import Check, Diagnose, Finding, run_checks
@@ -23,7 +24,7 @@ from softer.links.login_client import LOGIN_SOCKET
 from softer.links.mqtt.link import MqttLink
 from softer.store.store import Store
 
-_TURN_S = 0.5  # work wakes a loop at once; this is only how soon an idle one notices a stop
+_POLL_S = 0.5  # work wakes a loop at once; this is only how soon an idle one notices a stop
 _AFTER_FAILURE_S = 2.0
 _STOP_WITHIN_S = 5.0
 
@@ -67,25 +68,25 @@ class Daemon:
 
     def __enter__(self) -> Self:
         folders = self._config.folders
-        running = Running(
+        live = LiveDoor(
             self.controller,
             self.runner,
             self._config.audio.rig,
             self._config.can_supply_second_factor,
         )
-        parts = Parts(self.store, self._clock, running)
+        new_session = partial(Session, self.store, self._clock, live)
         operations: Operations = {Diagnose: lambda *_: self.diagnose(), **self._operations}
         with ExitStack() as stack:
             stack.enter_context(self.store)
             stack.callback(self.controller.refresh)  # stores any restriction that came last
             self._start_mqtt(stack)
-            stack.enter_context(ControlServer(folders.control_socket, parts, operations))
+            stack.enter_context(ControlServer(folders.control_socket, new_session, operations))
             login_socket = folders.sockets / LOGIN_SOCKET.name
             stack.enter_context(LoginServer(login_socket, self.controller, self.store))
             self._stack = stack.pop_all()
         self._keep_running("buttons", self._poll)
         self._keep_running("restrictions", self._store_restrictions)
-        self._keep_running("runner", lambda: self.runner.step(_TURN_S))
+        self._keep_running("runner", lambda: self.runner.step(_POLL_S))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -96,14 +97,14 @@ class Daemon:
     def watch(self, part: str, check: Callable[[], None]) -> None:
         """Keep calling `check`, and show what it raises as a fault of `part`."""
 
-        def turn() -> None:
+        def step() -> None:
             check()
-            self._stopping.wait(_TURN_S)
+            self._stopping.wait(_POLL_S)
 
-        self._keep_running(part, turn)
+        self._keep_running(part, step)
 
-    def _keep_running(self, part: str, turn: Callable[[], None]) -> None:
-        thread = threading.Thread(target=self._loop, args=(part, turn), name=part, daemon=True)
+    def _keep_running(self, part: str, step: Callable[[], None]) -> None:
+        thread = threading.Thread(target=self._loop, args=(part, step), name=part, daemon=True)
         thread.start()
         self._stack.callback(thread.join, _STOP_WITHIN_S)
 
@@ -117,12 +118,12 @@ class Daemon:
             ]
         )
 
-    def _loop(self, part: str, turn: Callable[[], None]) -> None:
-        """No failure ends a loop, or a door could stand deaf with nothing to show for it."""
+    def _loop(self, part: str, step: Callable[[], None]) -> None:
+        """No failure ends a loop, or the door would stop working with no fault to show."""
         failing = False
         while not self._stopping.is_set():
             try:
-                turn()
+                step()
             except Exception as error:
                 if not isinstance(error, SofterError):
                     _log.exception("The %s loop failed", part)
@@ -135,12 +136,12 @@ class Daemon:
                     self.controller.report_fault(part, None)
 
     def _poll(self) -> None:
-        self.controller.poll(_TURN_S)
+        self.controller.poll(_POLL_S)
         if not self._has_lock:
-            self._stopping.wait(_TURN_S)
+            self._stopping.wait(_POLL_S)
 
     def _store_restrictions(self) -> None:
-        self.controller.restrictions.wait(_TURN_S)
+        self.controller.restrictions.wait(_POLL_S)
         self.controller.restrictions.store()
 
     def _start_mqtt(self, stack: ExitStack) -> None:

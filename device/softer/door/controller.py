@@ -139,7 +139,7 @@ class Controller:
     # Commands
 
     def unlock(self, way: Way, asked_s: float | None = None) -> Reason:
-        """Release the strike without a voice. Whoever calls this has vouched for the sender."""
+        """Release the strike without a voice. The caller must have authorized the sender."""
         if self._lock is None:
             raise BadInput("this is a terminal: it has no strike to unlock")
         asked_s = self._or_now(asked_s)

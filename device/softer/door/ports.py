@@ -64,7 +64,7 @@ class Lock(Protocol):
     def show(self, light: Light) -> None: ...
 
     def signals(self, timeout_s: float) -> list[Signal]:
-        """Wait up to `timeout_s` for news. Raise `Fault` if the strike's process is gone."""
+        """Wait up to `timeout_s` for signals. Raise `Fault` if the strike's process is gone."""
 
 
 class Clock(Protocol):

@@ -59,7 +59,7 @@ class Window:
         if unclear:
             raise BadInput(
                 f"the schedule {text!r} could mean morning or evening; give both times am or pm, "
-                "as in 9am-5pm, or write 24-hour times, as in 09:00-17:00"
+                "as in 9am-5pm or, through the night, 9am-5am; or write 09:00-17:00"
             )
         return window
 

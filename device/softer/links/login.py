@@ -39,7 +39,7 @@ class LoginServer(UnixServer):
         super().__exit__(*details)
 
     def _answer(self, connection: socket.socket) -> None:
-        if self.crowded:
+        if self.overloaded:
             return
         connection.settimeout(_REQUEST_DEADLINE_S)
         request = connection.recv(_LONGEST_ACCOUNT_BYTES + 1)

@@ -1,4 +1,4 @@
-"""Holds a caller that is broken, or hostile, to a trickle."""
+"""Limits how often a broken or hostile caller is served."""
 
 from collections import defaultdict, deque
 

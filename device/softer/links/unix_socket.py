@@ -21,14 +21,14 @@ class UnixServer:
         self._connections: set[socket.socket] = set()
 
     @property
-    def crowded(self) -> bool:
-        """Whether `serve` should turn its caller away."""
+    def overloaded(self) -> bool:
+        """Whether `serve` should refuse its caller."""
         return len(self._connections) > MOST_CONNECTIONS
 
     def __enter__(self) -> Self:
         self._server = socketserver.ThreadingUnixStreamServer(
             str(self._path),
-            lambda connection, *_: self._attend(connection),  # type: ignore[arg-type]
+            lambda connection, *_: self._handle(connection),  # type: ignore[arg-type]
             bind_and_activate=False,
         )
         self._server.request_queue_size = MOST_CONNECTIONS
@@ -63,7 +63,7 @@ class UnixServer:
         except OSError as error:
             raise Fault(f"cannot open the socket {self._path}: {error}") from error
 
-    def _attend(self, connection: socket.socket) -> None:
+    def _handle(self, connection: socket.socket) -> None:
         self._connections.add(connection)
         try:
             with suppress(OSError):  # the caller hung up, or fell silent

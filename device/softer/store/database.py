@@ -37,7 +37,7 @@ class Database:
         self.path = folder / FILE_NAME
         self.journal_path = folder / f"{FILE_NAME}-journal"
         self._create = create
-        self._guard = threading.RLock()
+        self._mutex = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._depth = 0
         self._erasing = False
@@ -56,7 +56,7 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        with self._guard:
+        with self._mutex:
             if self._connection is not None:
                 self._connection.close()
                 self._connection = None
@@ -73,7 +73,7 @@ class Database:
 
     @contextmanager
     def _within(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._guard:
+        with self._mutex:
             outermost = self._depth == 0
             self._depth += 1
             try:

@@ -86,15 +86,15 @@ def read_sealed(path: Path) -> bytes:
         return header + file.read()
 
 
-def write_private(path: Path, contents: bytes, *, exclusive: bool = False) -> None:
-    """Write all or nothing, for the owner alone. If `exclusive`, never replace a file."""
+def write_private(path: Path, contents: bytes) -> None:
+    """Write all or nothing, for the owner alone."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".softer-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(contents)
             file.flush()
             os.fsync(descriptor)
-        (os.link if exclusive else os.replace)(draft, path)
+        Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
     if os.name == "posix":  # where the new name is not safe until its folder is flushed too

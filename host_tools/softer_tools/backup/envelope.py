@@ -1,4 +1,4 @@
-"""Authenticated encryption under a passphrase. docs/backup.md gives the layout."""
+"""Authenticated encryption under a passphrase. docs/reference/formats.md has the layout."""
 
 import os
 import struct

@@ -26,7 +26,9 @@ class Suite(StrEnum):
 
 
 def evaluate(
-    suite: Annotated[Suite, typer.Argument(help="What to measure; see docs/results.md.")],
+    suite: Annotated[
+        Suite, typer.Argument(help="What to measure; see docs/reference/commands.md.")
+    ],
     corpus: Annotated[Path, typer.Option(metavar="DIR", help="One folder for each speaker.")],
     quick: Annotated[bool, typer.Option("--quick", help="A few speakers and conditions.")] = False,
     only: Annotated[

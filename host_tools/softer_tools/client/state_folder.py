@@ -7,7 +7,7 @@ from typing import cast
 
 from softer.admin import door, people
 from softer.admin.requests import Reply, Report, Request
-from softer.admin.session import Parts, Session
+from softer.admin.session import Session
 from softer.errors import BadInput, Fault
 from softer.hardware.clock import SystemClock
 from softer.store.store import Store
@@ -39,7 +39,7 @@ def open_folder(path: Path, *, create: bool = False) -> Iterator[StateFolder]:
     is_new = not store.path.exists()
     new_folders = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:
-        with store, Session(Parts(store, SystemClock())) as session:
+        with store, Session(store, SystemClock()) as session:
             yield StateFolder(session)
     except BaseException:
         with suppress(Fault, OSError):

@@ -4,13 +4,14 @@ import logging
 import operator
 import socket
 import time
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 
 import msgspec
 
 from softer.admin.operations import OPERATIONS
-from softer.admin.session import Operations, Parts, Session
+from softer.admin.session import Operations, Session
 from softer.errors import BadInput, Fault, SofterError
 from softer.links.control import protocol
 from softer.links.control.protocol import Done, Failed, Greeting
@@ -24,22 +25,24 @@ logger = logging.getLogger(__name__)
 class ControlServer(UnixServer):
     """Each connection is one `Session`. `extra` adds operations from the daemon's wiring."""
 
-    def __init__(self, path: Path, parts: Parts, extra: Operations | None = None) -> None:
-        super().__init__(path, 0o660, self._converse)
-        self._parts = parts
+    def __init__(
+        self, path: Path, new_session: Callable[[], Session], extra: Operations | None = None
+    ) -> None:
+        super().__init__(path, 0o660, self._serve_session)
+        self._new_session = new_session
         self._operations = {**OPERATIONS, **(extra or {})}
         self._requests = msgspec.json.Decoder(reduce(operator.or_, self._operations))
 
-    def _converse(self, connection: socket.socket) -> None:
+    def _serve_session(self, connection: socket.socket) -> None:
         def send(message: object) -> None:
             connection.sendall(protocol.line(message))
 
         connection.settimeout(protocol.SILENCE_LIMIT_S)
         send(Greeting(protocol.VERSION))
-        if self.crowded:
+        if self.overloaded:
             send(Failed.of(Fault("too many commands are connected to this door")))
             return
-        with connection.makefile("rb") as lines, Session(self._parts) as session:
+        with connection.makefile("rb") as lines, self._new_session() as session:
             session.report = send
             asked_s = time.monotonic()
             while time.monotonic() - asked_s < ABANDONED_S:
