@@ -3,16 +3,19 @@ import io
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from softer.admin.requests import LOG_PAGE
+from softer.admin.requests import LOG_PAGE, AccessChange, ChangePerson
 from softer.door.access import Access
 from softer.door.events import Event, Kind, Way
 from softer.store.store import Store
 from softer_tools.cli import log_formats
+from softer_tools.client.connection import over_socket
+from tests.support.mosquitto import wait_until
 from tests.support.owner import MAN, ODD_NAMES, STRANGER, WOMAN, running_door, snapshot, softer
 
 NOON = datetime(2020, 3, 10, 12).astimezone()
@@ -179,6 +182,20 @@ def test_a_restriction_given_while_the_disk_hangs_holds_and_is_stored_later(
     assert door.strike.pulses == 0
     with running_door(shutil.copytree(door.state, door.state.with_name("copy"))) as restarted:
         assert restarted.attempt(WOMAN).reason == reason
+
+
+def test_changes_that_wait_for_the_disk_are_made_in_the_order_given(door):
+    def send(suspended):
+        with over_socket(door.socket) as connected:
+            connected.ask(ChangePerson("woman", AccessChange(suspended=suspended)))
+
+    queue = door.daemon.controller.restrictions
+    with ThreadPoolExecutor(3) as pool, door.daemon.store.transaction():
+        for count, suspended in enumerate((True, False, True), queue.received + 1):
+            pool.submit(send, suspended)
+            wait_until(lambda count=count: queue.received == count)
+    details = [event.detail for event in door.daemon.store.events(kinds=[Kind.CHANGED])]
+    assert details == ["suspended", "any time", "suspended"]
 
 
 def test_a_loosening_change_that_the_disk_refused_is_not_made_later(door, monkeypatch):

@@ -1,5 +1,6 @@
 import stat
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,25 @@ def test_a_full_restore_leaves_out_whoever_was_restricted_since(command, state, 
     assert snapshot(state) == before
 
 
+def test_a_full_restore_does_not_give_a_reused_name_its_old_voice(state, saved, passphrase):
+    with Store(state) as store:
+        man, voice = store.person("man"), store.template("woman")
+        store.remove_person("man")
+        store.put_person(replace(man, enrolled_at=man.enrolled_at + timedelta(days=1)), voice)
+    before = snapshot(state)
+    restore = ("--state", state, "restore", saved, *passphrase, "--yes", "--allow-similar")
+    assert "leave out man, as that name has another enrollment" in softer(*restore).out
+    assert snapshot(state) == before
+
+
+def test_a_damaged_record_of_removals_lets_nobody_back_in(state, saved, passphrase):
+    softer("--state", state, "people", "remove", "man")
+    with Store(state) as store, store.transaction() as connection:
+        connection.execute("UPDATE removals SET key = 'x' || substr(key, 2)")
+    assert "leave out man" in softer("--state", state, "restore", saved, *passphrase, "--yes").out
+    assert "man" not in snapshot(state)[1]
+
+
 def test_the_door_itself_refuses_to_restore_someone_removed_who_is_not_named(state):
     (man, _), templates, _ = snapshot(state)
     softer("--state", state, "people", "remove", "man")
@@ -103,7 +123,8 @@ def test_a_backup_holds_the_log_and_no_id_is_given_out_twice(state, saved, passp
 def test_another_door_does_not_take_on_the_log(saved, passphrase, tmp_path):
     with Store(tmp_path / "other", create=True) as store:
         store.install_bank(bench().bank.to_bytes())
-    softer("--state", tmp_path / "other", "restore", saved, *passphrase, "--yes")
+    plan = softer("--state", tmp_path / "other", "restore", saved, *passphrase, "--yes").out
+    assert "leave out the backup's log" in plan
     assert "enrolled" not in softer("--state", tmp_path / "other", "log").out
 
 

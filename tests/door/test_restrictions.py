@@ -25,6 +25,18 @@ def test_a_restriction_sent_during_a_disk_fault_holds_and_is_stored_later(door, 
     assert door.lock.releases == 0
 
 
+@pytest.mark.parametrize(("command", "reason"), COMMANDS)
+def test_a_restriction_is_stored_even_if_its_event_cannot_be(door, command, reason):
+    def damaged(event):
+        raise Fault("the log is damaged")
+
+    door.store.append = damaged
+    command(door)
+    door.wait(0)
+    door.restart()
+    assert door.attempt("resident") is reason
+
+
 def test_a_lockdown_does_not_wait_for_a_hung_disk(door):
     door.attempt("resident")
     with ThreadPoolExecutor(1) as pool, door.store.transaction():

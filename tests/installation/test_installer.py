@@ -233,6 +233,17 @@ def test_an_upgrade_that_converts_the_store_needs_consent_and_touches_no_store(r
     assert files(root) == before
 
 
+def test_a_store_too_damaged_to_convert_stops_the_upgrade(root):
+    install(root)
+    give_store(root, FORMAT_VERSION - 1)
+    with (root / "var/lib/softer/softer.db").open("r+b") as store:
+        store.seek(100)  # the type of the first page
+        store.write(b"\x0f")
+    with pytest.raises(BadInput, match="is damaged"):
+        install(root)
+    assert (root / "opt/softer/current").readlink() == Path("a")
+
+
 def test_a_release_that_cannot_open_the_store_is_not_switched_to(root):
     install(root)
     give_store(root, FORMAT_VERSION + 1)

@@ -70,7 +70,11 @@ def _objection(store: Store, person: Person) -> str | None:
     except Damaged:
         return "their rules here are damaged, and may have been stricter"
     if present is None:
+        if store.removals_are_damaged():
+            return "the record of who was removed here is damaged"
         return "they were removed here" if store.was_removed(person.name) else None
+    if present.enrolled_at != person.enrolled_at:  # perhaps someone else, under the same name
+        return f"that name has another enrollment here, of {present.enrolled_at:%Y-%m-%d}"
     if person.access.loosens(present.access):
         return f"their rules here are stricter ({present.access})"
     return None
@@ -149,6 +153,7 @@ def _store_people(session: Session) -> None:
 
 
 OPERATIONS: Operations = {
+    requests.CheckStore: lambda session, _: session.store.check(),
     requests.BeginBackup: _begin_backup,
     requests.ExportPerson: _export_person,
     requests.ListRemovals: lambda session, _: tuple(session.store.removals()),

@@ -43,12 +43,12 @@ def _unlock(session: Session, _: requests.Unlock) -> None:
 
 def _set_lockdown(session: Session, request: requests.SetLockdown) -> None:
     if queued := session.require_live().controller.set_lockdown(request.on, Way.OWNER):
-        await_stored(queued, "the lockdown")
+        await_stored(queued, "the lockdown is in effect")
 
 
 def _set_voice_entry(session: Session, request: requests.SetVoiceEntry) -> None:
     if queued := session.require_live().controller.set_voice_entry(request.on, Way.OWNER):
-        await_stored(queued, "the end of voice entry")
+        await_stored(queued, "the end of voice entry is in effect")
 
 
 OPERATIONS: Operations = {

@@ -1,14 +1,16 @@
 """Listing, changing and removing people. Nothing here loads numpy or a model."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 from softer.admin import requests
 from softer.admin.requests import AccessChange
 from softer.admin.session import Operations, Session, await_stored
 from softer.door.access import Access, Person
-from softer.door.events import Kind
+from softer.door.audit import Log
+from softer.door.events import Kind, Way
 from softer.errors import BadInput, Damaged
 
 
@@ -41,41 +43,51 @@ def account_exists(account: str) -> bool:
 
 
 def _change_person(session: Session, request: requests.ChangePerson) -> Person:
-    def write(*, may_loosen: bool) -> Person | None:
-        with session.store.transaction():
-            before = session.store.require_person(request.name)
-            person = replace(before, access=request.change.applied_to(before.access))
-            if person.access.loosens(before.access) and not may_loosen:
-                return None
-            if person != before:
-                session.store.put_person(person)
-                session.log(Kind.CHANGED, person.name, str(person.access))
+    """Only the stored rules can tell whether a change is a restriction, so every change is queued.
+
+    One that loosens access is made only while the owner is still waiting for the answer.
+    """
+    abandoned = threading.Event()
+
+    def change(log: Log) -> Person:
+        before = session.store.require_person(request.name)
+        person = replace(before, access=request.change.applied_to(before.access))
+        if person.access.loosens(before.access):
+            if abandoned.is_set():
+                raise BadInput("the change came too late")
+            log = session.audit.write  # it is never made without its event
+        if person != before:
+            session.store.put_person(person)
+            log(Kind.CHANGED, Way.OWNER, person.name, detail=str(person.access))
         return person
 
     check_change(session, request.change)
-    # Only the stored rules can tell whether this is a restriction, and the disk may be failing.
-    if live := session.live:
-        queued = live.controller.restrictions.add(request, partial(write, may_loosen=False))
-        if person := await_stored(queued, "if it only tightens access, the change"):
-            return person
-    return cast(Person, write(may_loosen=True))
+    try:
+        return _in_order(session, change, "the change is in effect if it only tightens access")
+    finally:
+        abandoned.set()
 
 
 def _remove_person(session: Session, request: requests.RemovePerson) -> Person:
-    def write() -> Person:
-        with session.store.transaction():
-            name = session.store.require_name(request.name)
-            try:
-                person = session.store.require_person(name)
-            except Damaged:
-                person = Person(name, "unknown", False, session.clock.now())
-            session.store.remove_person(name)
-            session.log(Kind.REMOVED, person.name)
+    def remove(log: Log) -> Person:
+        name = session.store.require_name(request.name)
+        try:
+            person = session.store.require_person(name)
+        except Damaged:
+            person = Person(name, "unknown", False, session.clock.now())
+        session.store.remove_person(name)
+        log(Kind.REMOVED, Way.OWNER, person.name)
         return person
 
-    if live := session.live:
-        return await_stored(live.controller.restrictions.add(request, write), "the removal")
-    return write()
+    return _in_order(session, remove, "the removal is in effect")
+
+
+def _in_order(session: Session, change: Callable[[Log], Person], state: str) -> Person:
+    write = partial(session.audit.restrict, change)
+    if session.live is None:
+        return write()
+    queued = session.live.controller.restrictions.add(write)
+    return await_stored(queued, f"provided that the name is right, {state}")
 
 
 OPERATIONS: Operations = {

@@ -253,6 +253,10 @@ class Enrollment:
     template: bytes
 
 
+class CheckStore(Request[None], frozen=True):
+    """Fails if the file's structure is damaged, so that records could be missing unnoticed."""
+
+
 class BeginBackup(Request[tuple[Person, ...]], frozen=True):
     pass
 

@@ -43,7 +43,7 @@ class Session:
         self.live = live
         self.report: Report = lambda _: None
         self._states: dict[type, Any] = {}
-        self._audit = AuditLog(store, clock)
+        self.audit = AuditLog(store, clock)
         self._audio: AudioSession | None = None
         self._borrowed = ExitStack()
 
@@ -71,16 +71,16 @@ class Session:
 
     def log(self, kind: Kind, person: str | None = None, detail: str = "") -> None:
         """Call inside the transaction of the change, so that both are stored or neither."""
-        self._audit.write(kind, Way.OWNER, person, detail=detail)
+        self.audit.write(kind, Way.OWNER, person, detail=detail)
 
 
-def await_stored(queued: Future[_Result], what: str) -> _Result:
+def await_stored(queued: Future[_Result], state: str) -> _Result:
     """Acknowledge a restriction only once it would survive a power cut."""
     try:
         return queued.result(STORED_WITHIN_S)
     except TimeoutError:
         raise Fault(
-            f"{what} is in effect, but the door cannot store it yet and would lose it in a "
+            f"{state}, but the door cannot store it yet and would lose it in a "
             "restart; it keeps trying. See `softer door status`"
         ) from None
 

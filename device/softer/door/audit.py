@@ -2,9 +2,11 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import TypeVar
 
 from softer.door.events import Event, Kind, Way
 from softer.door.ports import Clock, Storage
@@ -13,6 +15,9 @@ from softer.identity.decision import Reason
 
 RETRY_S = 30.0
 _BEFORE_ANY_EVENT = datetime(1970, 1, 1, tzinfo=UTC)
+
+Result = TypeVar("Result")
+Log = Callable[..., None]  # as `AuditLog.write`
 
 logger = logging.getLogger(__name__)
 
@@ -51,13 +56,36 @@ class AuditLog:
             self._store.append(Event(self._clock.now(), kind, way, person, reason, detail))
 
     def try_write(
-        self, kind: Kind, way: Way, reason: Reason | None = None, detail: str = ""
+        self,
+        kind: Kind,
+        way: Way,
+        person: str | None = None,
+        reason: Reason | None = None,
+        detail: str = "",
     ) -> None:
         """For what has happened anyway. Without a store, it goes to the daemon's journal."""
         try:
-            self.write(kind, way, reason=reason, detail=detail)
+            self.write(kind, way, person, reason, detail)
         except Fault:
             logger.warning("Missing from the audit log: %s by way of %s. %s", kind, way, detail)
+
+    def restrict(self, change: Callable[[Log], Result]) -> Result:
+        """Store a change that tightens access with its event, or else without it.
+
+        Damage to the log alone must not keep a lockdown from surviving a restart.
+        """
+        try:
+            with self.transaction():
+                return change(self.write)
+        except Damaged:
+            raise
+        except Fault:
+            events: list[Callable[[], None]] = []
+            with self.transaction():
+                result = change(lambda *a, **k: events.append(partial(self.try_write, *a, **k)))
+            for write in events:
+                write()
+            return result
 
     def retry(self) -> None:
         """Call often. Only a write shows that a failed store works again."""

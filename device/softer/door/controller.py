@@ -153,7 +153,7 @@ class Controller:
             self.close_windows(None)
             self.release(asked_s)
         except Fault as fault:
-            self.audit.try_write(Kind.REFUSED, way, Reason.FAULT, f"unlock; {fault}")
+            self.audit.try_write(Kind.REFUSED, way, None, Reason.FAULT, f"unlock; {fault}")
             raise
         return Reason.ADMITTED
 

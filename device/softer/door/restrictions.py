@@ -9,9 +9,10 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
-from softer.door.audit import AuditLog
+from softer.door.audit import AuditLog, Log
 from softer.door.events import Kind, Way
 from softer.door.ports import Clock, Storage
 from softer.errors import BadInput, Damaged, Fault
@@ -26,12 +27,12 @@ class Restrictions:
         self._changed = threading.Condition()
         self._storing = threading.Lock()
 
-    def add(self, command: Hashable, write: Callable[[], Result]) -> Future[Result]:
-        """Return at once. Repeats of a `command` that is still queued share its result."""
+    def add(self, write: Callable[[], Result], switch: str | None = None) -> Future[Result]:
+        """Return at once. Repeats for a `switch` share the place of one that is still queued."""
         with self._changed:
             self.received += 1
             self._changed.notify_all()
-            return self._unstored.setdefault(command, (write, Future()))[1]
+            return self._unstored.setdefault(switch or object(), (write, Future()))[1]
 
     def wait(self, timeout_s: float) -> None:
         with self._changed:
@@ -95,14 +96,11 @@ class Switch:
 
     def engage(self, way: Way) -> Future[None]:
         """Return at once. The result comes when it is stored."""
-
-        def write() -> None:
-            with self._audit.transaction():
-                self._write(True, way)
-
         with self._mutex:
             self._commanded = _Command(self._clock.monotonic())
-        return self._restrictions.add(self._setting, write)
+        return self._restrictions.add(
+            lambda: self._audit.restrict(partial(self._write, True, way)), self._setting
+        )
 
     def lift(self, way: Way, asked_s: float) -> None:
         """Raise `Fault` if it cannot be stored, or a later command has engaged the switch."""
@@ -113,15 +111,15 @@ class Switch:
                 commanded is not None and commanded.arrived_s > asked_s
             )
             if not overtaken:
-                self._write(False, way)
+                self._write(False, way, self._audit.write)
         if overtaken:
             raise Fault(f"{self._engaged_event} came after this command, and stands")
         with self._mutex:
             if self._commanded is commanded:
                 self._commanded, self._stored = None, False
 
-    def _write(self, engaged: bool, way: Way) -> None:
+    def _write(self, engaged: bool, way: Way, log: Log) -> None:
         self.read()
         if self.damaged or self._stored != engaged:
             self._store.set_setting(self._setting, str(int(engaged)))
-            self._audit.write(self._engaged_event if engaged else self._lifted_event, way)
+            log(self._engaged_event if engaged else self._lifted_event, way)

@@ -92,6 +92,7 @@ def _split(text: str) -> tuple[str, str, str]:
     plain = unicodedata.normalize("NFKC", text[: LONGEST_TEXT + 1]).lower()
     plain = "".join("-" if unicodedata.category(c) == "Pd" or c in "−~" else c for c in plain)
     plain = re.sub(r"(?<=[a-z])\.", "", " ".join(plain.split()))  # as in "a.m." and "tue."
+    plain = re.sub(r"^(\D*?) ?(?: -|\bfrom) (?=\d)", r"\1 ", plain)  # between days and times
     plain = re.sub(r" ?-+ ?| (to|through|thru|until) ", "-", plain)
     plain = re.sub(r"[&/;+、]|\band\b", ",", plain)
     found = _WINDOW.fullmatch(plain) if len(text) <= LONGEST_TEXT else None

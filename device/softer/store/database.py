@@ -12,7 +12,7 @@ from typing import Any, Self
 from softer.errors import BadInput, Damaged, Fault
 from softer.store import FILE_NAME, FORMAT_VERSION, schema
 
-REMEDY = "move it aside, then restore a backup"
+REMEDY = "back it up to a new file if that works, move it aside, and restore"
 
 _PRAGMAS = (
     "PRAGMA synchronous = EXTRA",  # a commit is on the card when it returns
@@ -85,7 +85,8 @@ class Database:
                     raise sqlite3.OperationalError("an earlier write failed")
                 try:
                     yield connection
-                    if outermost:
+                    # After it has met a damaged page, SQLite fails even an empty commit.
+                    if outermost and connection.total_changes != changes:
                         connection.execute("COMMIT")
                 finally:
                     if outermost:

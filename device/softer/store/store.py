@@ -67,8 +67,11 @@ class Store(EventStore):
 
     def damaged_people(self) -> list[str]:
         """Those whose rules or template cannot be trusted. This reads every template."""
-        damaged = []
-        for _, row in sorted(self._people().items()):
+        damaged, rows = [], self._people()
+        for (key,) in self._rows("SELECT key FROM templates WHERE typeof(key) = 'text'"):
+            with suppress(Damaged):  # a whole template with no owner: their row is lost
+                damaged += [key] if key not in rows and self.template(key) else []
+        for _, row in sorted(rows.items()):
             try:
                 self.template(row.name)
             except Damaged:
@@ -114,13 +117,14 @@ class Store(EventStore):
 
     def was_removed(self, name: str) -> bool:
         """Whether someone of this name was removed here, and has not been enrolled since."""
-        try:
-            return bool(self._get("removals", schema.removal_key(name), "a removal"))
-        except Damaged:
-            return True
+        return schema.removal_key(name) in self.removals()
 
     def removals(self) -> list[str]:
-        return [key for (key,) in self._rows("SELECT key FROM removals WHERE typeof(key)='text'")]
+        rows = self._rows("SELECT * FROM removals")
+        return [key for key, checksum, value in rows if checksum == schema.checksum(key, value)]
+
+    def removals_are_damaged(self) -> bool:
+        return len(self.removals()) != len(self._rows("SELECT rowid FROM removals"))
 
     def add_removals(self, keys: Iterable[str]) -> None:
         with self.transaction():

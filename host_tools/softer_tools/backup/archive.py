@@ -11,7 +11,7 @@ import msgspec
 from softer.admin import requests
 from softer.admin.requests import Enrollment
 from softer.door.events import Event
-from softer.errors import BadInput
+from softer.errors import BadInput, Fault
 from softer_tools.backup import envelope
 from softer_tools.client.connection import Door
 
@@ -31,17 +31,22 @@ class Archive:
     removals: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, door: Door) -> "Archive":
+    def of(cls, door: Door, *, store_damaged: bool = False) -> "Archive":
         """Everything at the door that is whole. `ListDamaged` names whom that leaves out."""
         if (rig := door.ask(requests.GetRig())) is None:
             raise BadInput("there is nothing to back up: no bank, and nobody enrolled")
         listed = door.ask(requests.BeginBackup())
         people = tuple(door.ask(requests.ExportPerson(person.name)) for person in listed)
-        first = page = door.ask(requests.ReadLog())
-        events = list(page.events)
-        while page.more:
-            page = door.ask(requests.ReadLog(page.read_to))
-            events += page.events
+        events: list[Event] = []
+        pruned_until, page = None, requests.LogPage((), 0, more=True)
+        try:
+            while page.more:
+                page = door.ask(requests.ReadLog(page.read_to))
+                events += page.events
+                pruned_until = pruned_until or page.pruned_until
+        except Fault:
+            if not store_damaged:  # or the people are worth saving with what there is of the log
+                raise
         return cls(
             TEMPLATE_FORMAT,
             datetime.now(UTC),
@@ -49,7 +54,7 @@ class Archive:
             door.ask(requests.GetBank()),
             people,
             tuple(events),
-            first.pruned_until,
+            pruned_until,
             door.ask(requests.ListRemovals()),
         )
 

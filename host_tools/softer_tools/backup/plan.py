@@ -75,6 +75,8 @@ class Plan:
             lines.append("install the backup's bank, which suits only the door that it came from")
         if self.with_log:
             lines.append(f"add the backup's log of {len(self.archive.events):,} events")
+        elif self.archive.events:
+            lines.append("leave out the backup's log; if it is this door's, --log adds it")
         return lines
 
     def request(self) -> requests.Restore:
@@ -84,7 +86,7 @@ class Plan:
             self.archive.bank if self.with_bank else None,
             self.left_out(),
             self.confirmed,
-            self.archive.removals if self.with_log else (),
+            self.archive.removals,
             max(ids, default=0),
         )
 

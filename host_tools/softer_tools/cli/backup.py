@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from softer.admin.requests import ListDamaged
+from softer.admin.requests import CheckStore, ListDamaged
 from softer.door.access import damage_report
 from softer.errors import BadInput, Fault
 from softer_tools.cli import options
@@ -38,9 +38,14 @@ def backup(
                 f"a passphrase needs {SHORTEST_PASSPHRASE} characters or more; "
                 "four random words make a good one"
             )
-        damaged = door.ask(ListDamaged())
-        archive = Archive.of(door)
-    lack = damage_report(damaged) if damaged else None
+        lack = store_damage = None
+        try:
+            door.ask(CheckStore())
+        except Fault as fault:
+            lack = store_damage = str(fault)
+        if damaged := door.ask(ListDamaged()):
+            lack = damage_report(damaged)
+        archive = Archive.of(door, store_damaged=store_damage is not None)
     if archive.people and archive.bank is None:
         lack = lack or "the door's bank is damaged; run `softer calibrate`"
     if lack and file.exists():
@@ -52,4 +57,4 @@ def backup(
         f"Saved {count} {'person' if count == 1 else 'people'}, {bank} and the log to {file}."
     )
     if lack:
-        raise Fault(f"the backup is incomplete: {lack}")
+        raise Fault(f"the backup may be incomplete: {lack}")

@@ -1,10 +1,12 @@
 """Install, upgrade and uninstall. Each can be repeated, and none touches the people enrolled."""
 
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import tomllib
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -135,12 +137,27 @@ def _check_store_format(machine: Machine, confirm: boot.Confirm) -> None:
             "stop the service, move that file away, install again, and restore a backup that "
             "was made before the upgrade. Nothing was changed."
         )
+    if not _is_whole(path):
+        raise BadInput(
+            f"{path} is damaged, and cannot be converted. Run `softer backup FILE`, stop the "
+            "service, move that file away, install again, and restore. Nothing was changed."
+        )
     print(
         f"This release converts the people and the log to format {own}, which the release in use "
         "cannot open.\nGoing back needs a backup made before that: `softer backup FILE`."
     )
     if not machine.dry_run and not confirm("Upgrade now?"):
         raise BadInput("Nothing was changed. Make the backup, then answer yes or add --yes.")
+
+
+def _is_whole(store: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{store.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            return bool(database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+    except sqlite3.OperationalError:  # busy, or unreadable in a dry run: no sign of damage
+        return True
+    except sqlite3.DatabaseError:
+        return False
 
 
 def _install_packages(machine: Machine) -> None:
