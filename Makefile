@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 LOCK := uv pip compile --universal --python-version 3.11 --no-annotate --no-header --quiet
 
-.PHONY: setup demo test test-long test-aarch64 lint bench lock system-packages
+.PHONY: setup demo test test-long test-aarch64 lint bench results lock system-packages
 
 setup: .venv/.product
 
@@ -11,7 +11,7 @@ demo: setup
 	@$(BIN)/softer demo
 
 test: system-packages .venv/.development
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 test-long: system-packages .venv/.development
 	$(BIN)/pytest -m long
@@ -28,6 +28,9 @@ lint: .venv/.development
 # The peers get an environment of their own, so that the product can never come to need them.
 bench: .venv-bench/.ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+results: .venv-bench/.ready
+	.venv-bench/bin/python -m benchmarks.results --data $(DATA) $(ARGS)
 
 lock:
 	$(LOCK) pyproject.toml --all-extras --output-file requirements.lock

@@ -17,9 +17,9 @@ from softer_tools.simulation.scene import Pose
 from softer_tools.simulation.visitor import Visitor
 from softer_tools.voices.clips import PEOPLE
 from tests.support.enrolled import commission, spoken
-from tests.support.gpio import CALL
+from tests.support.gpio import CALL, FAKE_LIBRARIES
 from tests.support.mosquitto import wait_until
-from tests.support.simulated import bench
+from tests.support.simulated import SEEDED_PYTHONPATH, bench
 from tests.support.softerd import Softerd
 
 RESIDENT, NEIGHBOR = PEOPLE
@@ -30,7 +30,11 @@ RESULTS = ReadLog(kinds=frozenset({Kind.ADMITTED, Kind.REFUSED}))
 def installed(tmp_path_factory, model_path):
     door = SimulatedDoor(bench().site)
     with AlsaBridge(door, tmp_path_factory.mktemp("alsa")) as bridge:
-        environment = {**bridge.environment, "SOFTER_MODEL": str(model_path)}
+        environment = {
+            **bridge.environment,
+            "SOFTER_MODEL": str(model_path),
+            "PYTHONPATH": f"{FAKE_LIBRARIES}:{SEEDED_PYTHONPATH}",
+        }
         with Softerd(DEVICE, pulse_s=0.5, engine="neural", environment=environment) as softerd:
             with softerd.store() as store:
                 commission(store, load_engine("neural", model_path), RESIDENT)
@@ -56,12 +60,12 @@ def visit(softerd, door, voice):
 
 
 def test_the_resident_is_admitted_and_a_stranger_refused(installed):
-    """The door draws its own digits and runs in real time, so each visitor may try three times."""
+    """One try each. The digits and the voices are seeded; the noise follows real time."""
     softerd, door = installed
-    assert any(visit(softerd, door, RESIDENT).kind is Kind.ADMITTED for _ in range(3))
+    assert visit(softerd, door, RESIDENT).reason is Reason.ADMITTED
     assert softerd.ask(GetStatus()).last_person == RESIDENT
     softerd.header.wait_for([0, 1, 0])
-    assert any(visit(softerd, door, NEIGHBOR).reason is Reason.UNKNOWN_VOICE for _ in range(3))
+    assert visit(softerd, door, NEIGHBOR).reason is Reason.UNKNOWN_VOICE
     assert softerd.header.levels() == [0, 1, 0]
     assert "WATCHDOG=1" in softerd.notices
 

@@ -15,7 +15,7 @@ from softer_tools.simulation.remote import SendVisitor
 from softer_tools.simulation.running import RunningDoor
 from softer_tools.voices.clips import PEOPLE, STRANGER
 from tests.support.mosquitto import Broker
-from tests.support.simulated import bench, seed_challenges
+from tests.support.simulated import bench, no_periodic_self_test, seed_challenges
 
 
 def usage(pid):
@@ -27,7 +27,7 @@ def usage(pid):
 
 
 def soak(folder, voice, attempts):
-    """The usage of this process and of the strike's, after each fifth of the attempts."""
+    """The residents' results, and both processes' usage after each fifth of the attempts."""
     with Broker(folder) as broker:
         config = Config(voice=voice, strike=StrikeSettings(pulse_s=0.1), mqtt=broker.settings())
         with RunningDoor(folder, config, bench()) as running:
@@ -42,19 +42,19 @@ def soak(folder, voice, attempts):
                     lambda: running.send(SendVisitor(second, semitones=1)),
                 ]
             )
-            reasons, samples = Counter(), []
+            reasons, samples = [], []
             for _ in range(5):
                 for _ in range(attempts // 5):
-                    reasons[next(visits)().outcome.decision.reason] += 1
+                    reasons.append(next(visits)().outcome.decision.reason)
                     running.door.skip(60)
                 samples.append((usage("self"), usage(running.strike.pid)))
-                print(reasons.total(), *samples[-1], flush=True)
+                print(len(reasons), *samples[-1], flush=True)
             assert running.daemon.controller.status().faults == ()
-    print({str(reason): count for reason, count in reasons.items()})
+    residents, strangers, replays, silent, shifted = (reasons[kind::5] for kind in range(5))
     assert Reason.FAULT not in reasons
-    assert reasons[Reason.ADMITTED] >= attempts / 10
-    assert reasons[Reason.NO_ANSWER] >= attempts / 10
-    return samples
+    assert Reason.ADMITTED not in strangers + replays
+    assert set(silent) == {Reason.NO_ANSWER}
+    return Counter(residents + shifted), samples
 
 
 def assert_flat(samples, slack_mb):
@@ -66,11 +66,21 @@ def assert_flat(samples, slack_mb):
 
 def test_a_few_attempts_leave_no_thread_or_descriptor_behind(tmp_path, monkeypatch):
     seed_challenges(monkeypatch)
-    assert_flat(soak(tmp_path, VoiceSettings(engine="supervector"), 25), slack_mb=100)
+    no_periodic_self_test(monkeypatch)
+    residents, samples = soak(tmp_path, VoiceSettings(engine="supervector"), 25)
+    assert_flat(samples, slack_mb=100)
+    # Four real false rejects: the built-in engine is weak, and half of the answers are off pitch.
+    assert residents == {Reason.ADMITTED: 6, Reason.UNKNOWN_VOICE: 4}
 
 
 @pytest.mark.long
 @pytest.mark.timeout(3600)
-def test_two_thousand_attempts_leave_memory_threads_and_descriptors_flat(tmp_path, model_path):
+def test_two_thousand_attempts_leave_memory_threads_and_descriptors_flat(
+    tmp_path, model_path, monkeypatch
+):
+    seed_challenges(monkeypatch)
+    residents, samples = soak(tmp_path, VoiceSettings(model=model_path), 2000)
+    print(residents)
+    assert residents[Reason.ADMITTED] >= 200  # it kept working; `softer evaluate` has the rates
     # One answer kept from each attempt would be 3,000 MB, and 10 kB from each would be 16.
-    assert_flat(soak(tmp_path, VoiceSettings(model=model_path), 2000), slack_mb=15)
+    assert_flat(samples, slack_mb=15)

@@ -14,7 +14,6 @@ import pytest
 
 from softer.app.config import Config
 from softer.app.daemon import Daemon
-from softer.audio.sound import SPEECH_RATE_HZ, Sound
 from softer.door.events import Kind, Way
 from softer.door.prompts import Prompts
 from softer.errors import BadInput
@@ -27,11 +26,12 @@ from softer_tools.simulation.clock import SimulatedClock
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.scene import Pose
 from softer_tools.simulation.visitor import Visitor
-from softer_tools.voices.clips import ANSWER_TAKES, ENROLLMENT_TAKES, PEOPLE, say
+from softer_tools.voices.clips import ENROLLMENT_TAKES, PEOPLE
 from tests.support.door import person
+from tests.support.enrolled import spoken
 from tests.support.linked_door import CountingLock, LinkedDoor
 from tests.support.mosquitto import PATIENCE_S
-from tests.support.simulated import bench
+from tests.support.simulated import bench, seed_challenges
 from tests.support.sshd import ssh_doors
 
 ACCOUNT = pwd.getpwuid(os.geteuid()).pw_name
@@ -39,11 +39,12 @@ ACCOUNT = pwd.getpwuid(os.geteuid()).pw_name
 # When the tests are themselves run over SSH, the command must not look beyond them.
 _AS_IF_LOCAL = f"""
 from itertools import takewhile
-from softer_tools import cli, local_login
+from softer_tools.cli.main import main
+from softer_tools.client import local_login
 ancestors = local_login._ancestors
 local_login._ancestors = lambda: takewhile(lambda p: p.name != "{os.getpid()}", ancestors())
 local_login._in_remote_session = local_login._screen_is_shared = lambda: False
-cli.main()
+main()
 """
 
 
@@ -100,14 +101,11 @@ def door(tmp_path, stack):
 
 def test_the_right_voice_logs_in_and_another_enrolled_voice_does_not(stack, tmp_path, monkeypatch):
     """The whole daemon, with synthetic voices at the simulated door."""
-    monkeypatch.setattr("softer.door.attempt.draw_challenge", lambda: "38150")
+    seed_challenges(monkeypatch)
     rng = np.random.default_rng(5)
 
-    def spoken(voice, digits, takes=ANSWER_TAKES):
-        return Sound(say(voice, digits, rng, takes)[np.newaxis], SPEECH_RATE_HZ)
-
     def login_as(voice):
-        with Visitor(audio, Prompts.load(), lambda d: spoken(voice, d), rng, pose=Pose(0.15)):
+        with Visitor(audio, Prompts.load(), lambda d: spoken(voice, d, rng), rng, pose=Pose(0.15)):
             return stack.login()
 
     folders = {"state": tmp_path, "sockets": stack.folder}
@@ -117,10 +115,12 @@ def test_the_right_voice_logs_in_and_another_enrolled_voice_does_not(stack, tmp_
     daemon = Daemon(config, audio, lock, clock, accept_simulated_bank=True)
     daemon.store.install_bank(bench().bank.to_bytes())
     for voice, account in zip(PEOPLE, (ACCOUNT, "other"), strict=True):
-        takes = [bench().take(spoken(voice, d, ENROLLMENT_TAKES), rng, digits=d) for d in SCRIPT]
+        takes = [
+            bench().take(spoken(voice, d, rng, ENROLLMENT_TAKES), rng, digits=d) for d in SCRIPT
+        ]
         template = daemon.runner.snapshots.latest().verifier.enroll(takes)
         daemon.store.put_person(person(voice, account=account), pack(template))
-    daemon.runner.step(0)  # its first self-check, which would otherwise race the visitor
+    daemon.runner.step(0)  # its first self-test, which would otherwise race the visitor
 
     with daemon:
         assert [login_as(voice) for voice in PEOPLE] == ["by voice", "by password"]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.mosquitto import Broker, Peer, wait_until
+from tests.support.simulated import SEEDED_PYTHONPATH
 
 SOFTER = Path(sys.executable).with_name("softer")
 
@@ -26,14 +27,15 @@ def test_a_simulated_door_serves_visitors_buttons_and_a_broker(tmp_path, model_p
             f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\ntls = false\ndoor = "front"\n'
         )
         command = [SOFTER, "simulate", "--fast", "--folder", folder, "--config", settings]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as door:
+        seeded = os.environ | {"PYTHONPATH": SEEDED_PYTHONPATH}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=seeded) as door:
             try:
                 assert any(line.startswith("Ready") for line in door.stdout)
                 stranger = softer(folder, "simulate", "visit", "cori", "--json")
                 assert stranger.returncode == 1
                 assert json.loads(stranger.stdout)["pulsed"] is False
-                visits = (softer(folder, "simulate", "visit", "ljspeech") for _ in range(3))
-                admitted = next(visit for visit in visits if visit.returncode == 0)
+                admitted = softer(folder, "simulate", "visit", "ljspeech")
+                assert admitted.returncode == 0, admitted.stdout
                 assert "pulsed  admitted as ljspeech" in admitted.stdout
 
                 unknown = softer(folder, "simulate", "stand", "nobody")

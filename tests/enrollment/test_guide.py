@@ -27,7 +27,7 @@ def test_it_takes_under_two_minutes_with_a_retake_and_never_moves_the_strike(doo
     man = snapshot(door.state)[0][0]
     assert man.has_digits
     assert man.consented_at is not None
-    assert door.admitted_as(MAN) == "man"
+    assert door.attempt(MAN).person == "man"
 
 
 def test_without_consent_nothing_is_recorded(door):
@@ -44,7 +44,7 @@ def test_an_empty_doorway_ends_it_and_voice_entry_resumes(door):
     assert "finds nobody" in result.out
     assert "nothing was stored" in result.err
     assert snapshot(door.state) == before
-    assert door.admitted_as(WOMAN) == "woman"
+    assert door.attempt(WOMAN).person == "woman"
 
 
 def test_wrong_digits_are_asked_for_again_and_a_failed_trial_stores_nothing(door):

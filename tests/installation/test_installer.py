@@ -1,5 +1,6 @@
 """The installer on a scratch root. Only the long tests let it build a real environment."""
 
+import os
 import re
 import shutil
 import sqlite3
@@ -305,6 +306,15 @@ def test_a_dry_run_of_the_script_changes_nothing(root):
     assert f"--no-deps --requirement={REPOSITORY}/systemd/requirements.lock" in shown
     assert f"softer @ {REPOSITORY.as_uri()}" in shown
     assert files(root) == before
+
+
+def test_it_needs_nothing_but_the_standard_library(root):
+    bare = [sys.executable, "-B", "-P", "-S", "-m", "softer_tools.installation.cli"]
+    options = ["--root", root, "--board", "respeaker-v1", "--dry-run"]
+    sources = {"PYTHONPATH": f"{REPOSITORY}/device:{REPOSITORY}/host_tools"}
+    assert b"Nothing was changed" in subprocess.check_output(
+        bare + options, env=os.environ | sources
+    )
 
 
 @pytest.mark.long

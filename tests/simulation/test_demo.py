@@ -1,3 +1,4 @@
+import re
 import sys
 from types import SimpleNamespace
 
@@ -10,11 +11,21 @@ from softer_tools.simulation.demo import play_script
 from softer_tools.simulation.live import try_own_voice
 from tests.support.simulated import bench, seed_challenges
 
+RESIDENTS_ADMITTED = [
+    f"pulsed  admitted as {name}" for name in ("ljspeech", "ljspeech", "john", "ljspeech", "john")
+]
+UNKNOWN_VOICE, WRONG_DIGITS = "locked  refused: unknown_voice", "locked  refused: wrong_digits"
+
 
 @pytest.fixture(autouse=True)
 def _repeatable(monkeypatch):
     seed_challenges(monkeypatch)
     monkeypatch.setattr(running, "Bench", lambda site: bench(site.rig.name))
+
+
+def results(lines):
+    """The strike and the result of every visit, so that a second try would show."""
+    return re.findall(r"(?m)((?:pulsed|locked)  .*)$", "\n".join(lines))
 
 
 def last_line(lines, who):
@@ -29,10 +40,7 @@ def test_the_demo_needs_no_model_and_says_so(monkeypatch, tmp_path):
 
     assert "synthetic" in lines[0]
     assert "built-in" in last_line(lines, "Voice engine")
-    admitted = {
-        (line.split()[0].rstrip(","), line.split()[-1]) for line in lines if "pulsed" in line
-    }
-    assert admitted == {("ljspeech", "ljspeech"), ("john", "john")}
+    assert results(lines) == [*RESIDENTS_ADMITTED, UNKNOWN_VOICE, UNKNOWN_VOICE]
     assert not any(tmp_path.iterdir())
 
 
@@ -43,11 +51,7 @@ def test_the_demo_admits_its_people_at_other_distances_and_pitches_and_nobody_el
     lines = []
     play_script(lines.append)
 
-    for who in ("ljspeech at 20", "ljspeech at 10", "john at 30", "ljspeech, a", "john, a"):
-        name = who.split()[0].rstrip(",")
-        assert last_line(lines, who).endswith(f"pulsed  admitted as {name}")
-    assert last_line(lines, "cori").endswith("locked  refused: unknown_voice")
-    assert "locked  refused" in last_line(lines, "a recording")
+    assert results(lines) == [*RESIDENTS_ADMITTED, UNKNOWN_VOICE, WRONG_DIGITS]
 
 
 class PortAudioError(Exception):
@@ -67,8 +71,7 @@ def test_the_live_demo_enrolls_whoever_reads_its_lines(monkeypatch, model_path):
     monkeypatch.setenv("SOFTER_MODEL", str(model_path))
     try_own_voice(lines.append)
 
-    assert "pulsed  admitted as you" in lines[-1]
-    assert "locked  refused" in last_line(lines, "your answer, replayed")
+    assert results(lines) == [*3 * ["pulsed  admitted as you"], WRONG_DIGITS]
 
 
 def test_the_live_demo_says_at_once_that_there_is_no_microphone(monkeypatch):

@@ -152,10 +152,6 @@ class InProcessDoor:
         with self.visitor(voice, seed, takes, pose=Pose(0.18, 0.01, 0, 3)):
             return self.daemon.controller.request(Trigger(Way.BUTTON)).result().decision
 
-    def admitted_as(self, voice):
-        """Within three attempts, since the built-in engine turns away some true answers."""
-        return next(filter(None, (self.attempt(voice, seed).person for seed in range(3))), None)
-
 
 @contextmanager
 def running_door(state, site=None, bank=None, engine="supervector"):
@@ -173,9 +169,9 @@ def running_door(state, site=None, bank=None, engine="supervector"):
         folders = Folders(state=state, sockets=Path(sockets))
         config = Config(folders=folders, voice=VoiceSettings(engine=engine))
         clock = SimulatedClock(audio)
-        with Daemon(config, audio, strike, clock, accept_simulated_bank=True) as daemon:
-            # Its first ping must not race the test for the simulator's random draws.
-            wait_until(lambda: audio.elapsed_s or daemon.controller.status().faults)
+        daemon = Daemon(config, audio, strike, clock, accept_simulated_bank=True)
+        daemon.runner.step(0)  # its first self-test must not race the test for random draws
+        with daemon:
             yield InProcessDoor(daemon, audio, strike, folders.control_socket, state)
 
 

@@ -1,11 +1,15 @@
 """Simulated doors that are calibrated once for each test process."""
 
+import math
 import random
 from functools import cache
+from pathlib import Path
 
 from softer.acoustics.rig import DEFAULT_RIG, RIGS
 from softer_tools.simulation.bench import Bench
 from softer_tools.simulation.site import Site
+
+SEEDED_PYTHONPATH = str(Path(__file__).with_name("seeded"))
 
 
 @cache
@@ -16,3 +20,8 @@ def bench(rig_name=DEFAULT_RIG.name):
 def seed_challenges(monkeypatch):
     """Draw the same challenges in every run, where the door would use a secure source."""
     monkeypatch.setattr("secrets.choice", random.Random(0).choice)
+
+
+def no_periodic_self_test(monkeypatch):
+    """Where a test skips time, the idle door's ping would race the visitor for random draws."""
+    monkeypatch.setattr("softer.door.runner.SELF_TEST_EVERY_S", math.inf)

@@ -88,16 +88,17 @@ class RunningDoor:
             self.strike = stack.enter_context(
                 StrikeProcess(self.config.strike.rules, SimulatedPins, str(pin_folder))
             )
-            self.daemon = stack.enter_context(
-                Daemon(
-                    self.config,
-                    self._audio,
-                    self.strike,
-                    self._clock,
-                    accept_simulated_bank=True,
-                    operations=self._operations(),
-                )
+            self.daemon = Daemon(
+                self.config,
+                self._audio,
+                self.strike,
+                self._clock,
+                accept_simulated_bank=True,
+                operations=self._operations(),
             )
+            # The first self-test, now, so that no visitor races it for the door's random draws.
+            self.daemon.runner.step(0)
+            stack.enter_context(self.daemon)
             self._stack = stack.pop_all()
         return self
 

@@ -64,7 +64,7 @@ def test_ten_thousand_malformed_messages_leave_it_serving_and_locked(door):
             assert json.loads(lines.readline()).get("kind") == "BadInput", message
     assert door.strike.pulses == 0
     assert snapshot(door.state) == before
-    assert door.admitted_as(WOMAN) == "woman"
+    assert door.attempt(WOMAN).person == "woman"
 
 
 def test_an_endless_line_is_refused_at_the_limit(door):
@@ -91,7 +91,7 @@ def test_voice_entry_resumes_when_the_laptop_vanishes_silently(door, monkeypatch
     with open_socket(door.socket) as connection, connection.makefile("rb") as lines:
         connection.sendall(protocol.line(requests.Pause()))
         lines.read()  # until the door gives up
-        assert door.admitted_as(WOMAN) == "woman"
+        assert door.attempt(WOMAN).person == "woman"
 
 
 def test_voice_entry_resumes_when_the_laptop_is_left_at_a_question(door, monkeypatch):
@@ -181,5 +181,5 @@ def test_a_connection_cut_at_any_step_leaves_the_old_bank_and_people(door, tmp_p
         connection.sendall(protocol.line(requests.RecordTake("03175")))
         while b"level_db" not in lines.readline():  # and hang up in the middle of a word
             pass
-    assert door.admitted_as(WOMAN) == "woman"
+    assert door.attempt(WOMAN).person == "woman"
     assert snapshot(door.state) == before
