@@ -15,6 +15,22 @@ pytest_plugins = ["tests.support.owner_fixtures"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# `make test` deals out whole files in order. One of these at the end would leave the other cores
+# idle. `pytest --durations=20` shows which belong here.
+_SLOW_FILES = (
+    "tests/cli/test_simulate.py",
+    "tests/simulation/test_real_speakers.py",
+    "tests/simulation/test_demo.py",
+    "tests/client/test_over_ssh.py",
+    "tests/backup/test_backup.py",
+    "tests/app/test_real_alsa.py",
+    "tests/links/mqtt/test_link.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(_SLOW_FILES))
+
 
 @pytest.fixture(scope="session")
 def shared():
