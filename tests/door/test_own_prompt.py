@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from softer.audio.sound import DOOR_RATE_HZ, Sound
-from softer.door import own_prompt as own_voice
+from softer.door import own_prompt
 from softer.door.prompts import Prompts
 from softer.identity.digits.script import DIGITS, SCRIPT
 from softer.identity.screening import screen
@@ -21,12 +21,12 @@ def test_the_prompt_is_known_when_a_phone_plays_it_back():
     take = bench().take(
         voice, np.random.default_rng(0), loudspeaker(Pose(0.2), PHONE), distance_m=0.2
     )
-    assert own_voice.played_back(screen(take), prompts, "38150")
+    assert own_prompt.played_back(screen(take), prompts, "38150")
 
 
 @pytest.mark.parametrize("voice", clips.PEOPLE)
 def test_someone_who_says_the_same_digits_is_not_taken_for_it(voice):
-    assert not own_voice.played_back(speech_of(said(voice, "38150")), Prompts.load(), "38150")
+    assert not own_prompt.played_back(speech_of(said(voice, "38150")), Prompts.load(), "38150")
 
 
 def test_prompts_recorded_by_an_enrolled_person_are_told_from_others(tmp_path, model_path):
@@ -34,6 +34,6 @@ def test_prompts_recorded_by_an_enrolled_person_are_told_from_others(tmp_path, m
     person = engine.enroll([speech_of(said("john", line)) for line in SCRIPT[:4]])
     for digit in DIGITS:
         shutil.copy(clips.clip_path("john", digit, 0), tmp_path / f"{digit}.opus")
-    own, shipped = (own_voice.prompt_probe(Prompts.load(f), engine) for f in (tmp_path, None))
-    assert own_voice.spoken_by(own, engine, person)
-    assert not own_voice.spoken_by(shipped, engine, person)
+    own, shipped = (own_prompt.prompt_probe(Prompts.load(f), engine) for f in (tmp_path, None))
+    assert own_prompt.spoken_by(own, engine, person)
+    assert not own_prompt.spoken_by(shipped, engine, person)

@@ -1,9 +1,9 @@
 import numpy as np
 
 from softer.identity.speaker.features import filter_banks
+from softer_tools.evaluation.pls import pls_directions
 from softer_tools.training import voices
 from softer_tools.training.channels import through_random_channel
-from softer_tools.training.pls import pls_directions
 from softer_tools.voices import clips
 
 

@@ -53,7 +53,7 @@ class Restrictions:
 
 
 @dataclass(frozen=True, eq=False)
-class _Command:
+class _Engagement:
     arrived_s: float
 
 
@@ -79,7 +79,7 @@ class Switch:
         self._clock = clock
         self._mutex = threading.Lock()
         self._stored = False
-        self._commanded: _Command | None = None  # the latest to engage it, until it is lifted
+        self._commanded: _Engagement | None = None  # the latest to engage it, until it is lifted
 
     @property
     def engaged(self) -> bool:
@@ -97,7 +97,7 @@ class Switch:
     def engage(self, way: Way) -> Future[None]:
         """Return at once. The result comes when it is stored."""
         with self._mutex:
-            self._commanded = _Command(self._clock.monotonic())
+            self._commanded = _Engagement(self._clock.monotonic())
         return self._restrictions.add(
             lambda: self._audit.restrict(partial(self._write, True, way)), self._setting
         )

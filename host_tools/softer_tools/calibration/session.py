@@ -44,7 +44,7 @@ def calibrate(
     positions_m: tuple[float, ...] = POSITIONS_M,
 ) -> Calibration:
     """Measure a bank. Nothing is installed; `draft` keeps each take for an interrupted run."""
-    session = _Session(rig, recorder, operator, progress or CalibrationProgress())
+    session = _GuidedRun(rig, recorder, operator, progress or CalibrationProgress())
     scene, levels = session.empty_scene()
     kept = draft.resume(rig, scene) if draft else []
     ranger = Ranger(rig, scene)
@@ -63,7 +63,7 @@ def calibrate(
     return Calibration.of(rig, scene, takes, levels, simulated)
 
 
-class _Session:
+class _GuidedRun:
     def __init__(
         self, rig: Rig, recorder: Recorder, operator: Operator, progress: CalibrationProgress
     ) -> None:

@@ -15,11 +15,11 @@ def pam(
     ] = 30,
 ) -> None:
     """Verify the voice of the person linked to an account, for pam_exec."""
-    from softer.links.control import group as control_group
+    from softer.links.control import group
     from softer.links.login_client import LOGIN_SOCKET, ask
     from softer_tools.client.local_login import exit_with_caller, local_account
 
     exit_with_caller()
-    control_group.check_empty()
+    group.check_empty()
     if not ask(socket or LOGIN_SOCKET, local_account(), deadline):
         raise typer.Exit(1)

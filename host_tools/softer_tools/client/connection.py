@@ -78,7 +78,7 @@ def over_socket(path: Path) -> Iterator[Door]:
     with (
         open_socket(path) as connection,
         connection.makefile("rb") as incoming,
-        _Connection(str(path), incoming, connection.makefile("wb")) as door,
+        _StreamDoor(str(path), incoming, connection.makefile("wb")) as door,
     ):
         yield door
 
@@ -93,13 +93,13 @@ def _over_ssh(host: str) -> Iterator[Door]:
         raise Unreachable("--door needs the ssh command; install an OpenSSH client") from error
     with ssh:
         try:
-            with _Connection(host, cast(IO[bytes], ssh.stdout), cast(IO[bytes], ssh.stdin)) as door:
+            with _StreamDoor(host, cast(IO[bytes], ssh.stdout), cast(IO[bytes], ssh.stdin)) as door:
                 yield door
         finally:
             ssh.terminate()
 
 
-class _Connection:
+class _StreamDoor:
     """The laptop's end of the protocol. Heartbeats tell the door that it is still there."""
 
     def __init__(self, name: str, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
@@ -109,7 +109,7 @@ class _Connection:
         self._writing = threading.Lock()
         self._closed = threading.Event()
 
-    def __enter__(self) -> "_Connection":
+    def __enter__(self) -> "_StreamDoor":
         try:
             self._await_greeting()
         except BaseException:

@@ -22,12 +22,12 @@ from softer.identity.take import Speech
 from softer.identity.vad import find_speech
 from softer_tools.evaluation import charts
 from softer_tools.evaluation.corpus import Speaker, read_voice
+from softer_tools.evaluation.pls import pls_directions
 from softer_tools.evaluation.rates import Trials, equal_error_rate
 from softer_tools.evaluation.run import Run
 from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
 from softer_tools.evaluation.utterances import Utterance, attempt_utterances, enrollment_utterances
 from softer_tools.simulation.site import convolved
-from softer_tools.training.pls import pls_directions
 
 # Everyone enrolls again at every distance, so each gets fewer takes than in the other suites.
 ENROLLMENT_TAKES = 5

@@ -27,8 +27,8 @@ from softer.identity.speaker.segments import warped
 from softer.identity.speaker.ubm import UniversalBackgroundModel, cepstral_features
 from softer.identity.vad import find_speech
 from softer_tools.evaluation.corpus import read_voice, recordings
+from softer_tools.evaluation.pls import pls_directions
 from softer_tools.training.channels import through_random_channel
-from softer_tools.training.pls import pls_directions
 
 # Each warp of a speaker counts as another speaker: a few hundred people are too few to learn from.
 WARPS_SEMITONES = (-3, -1.5, 0, 1.5, 3)

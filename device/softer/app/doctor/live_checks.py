@@ -42,7 +42,7 @@ def of_door(store: Store, runner: AttemptRunner, config: Config) -> list[Check]:
 
 
 def of_status(controller: Controller) -> Check:
-    def look() -> str:
+    def check() -> str:
         status = controller.status()
         # The runner's own faults have each had a fresher check.
         checked = ("voice entry:", "echo:", "audio:", "people:")
@@ -56,7 +56,7 @@ def of_status(controller: Controller) -> Check:
             raise CheckWarning(f"The door is {why} and takes no voice entry.")
         return "running"
 
-    return Check("daemon", look, "softer log")
+    return Check("daemon", check, "softer log")
 
 
 def _ping(runner: AttemptRunner) -> tuple[Samples, PingTrain]:
