@@ -51,7 +51,7 @@ def _commands(household: Household, folder: Path, scale: int) -> dict[str, list]
         "log --json": [*on, "log", "--json"],
         "verify, one file": [*on, "verify", files[0], *at],
         "verify": [*on, "verify", *files, *at],
-        "enroll": [*on, "enroll", name, *files, *at, "--replace"],
+        "enroll": [*on, "enroll", name, *files, *at, "--replace", "--allow-similar"],
         "backup": [*on, "backup", *backup, "--overwrite"],
         "restore": [*on, "restore", *backup, "--yes"],
     }

@@ -1,6 +1,5 @@
 """People and the log leaving a door for a backup, and coming back from one."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from softer.admin import requests
@@ -8,12 +7,13 @@ from softer.admin.calibration import install_bank, require_rig, usable_bank
 from softer.admin.requests import Enrollment, OfferPerson, Review
 from softer.admin.session import Operations, Session
 from softer.admin.verification import require_one_engine, similar_to
-from softer.door.access import Person
+from softer.door.access import Person, name_key
 from softer.door.events import Kind
 from softer.door.snapshot import read_roster
-from softer.errors import BadInput, Damaged
+from softer.errors import BadInput
 from softer.identity.serialization import unpack
 from softer.identity.template import Template
+from softer.store.schema import removal_key
 from softer.store.store import Store
 
 
@@ -29,7 +29,7 @@ def _held(session: Session) -> _Held:
 
 
 def _begin_backup(session: Session, _: requests.BeginBackup) -> tuple[Person, ...]:
-    damaged = session.store.damaged_people()
+    damaged = set(session.store.damaged_people())
     people = tuple(person for person in session.store.people() if person.name not in damaged)
     session.log(Kind.BACKED_UP, detail=f"people: {len(people)}")
     _held(session).backing_up = {person.name for person in people}
@@ -49,35 +49,42 @@ def _export_person(session: Session, request: requests.ExportPerson) -> Enrollme
 
 
 def _review(session: Session) -> tuple[Review, ...]:
-    reviews = []
-    with session.store.transaction():
-        roster = read_roster(session.store)
+    store, reviews = session.store, []
+    with store.transaction():
+        stored, roster, objection_to = store.templates(), read_roster(store), _Objections(store)
         for offer in _held(session).people:
             person, template = offer.enrollment.person, offer.enrollment.template
             similar: tuple[str, ...] = ()
-            if person.name not in roster or session.store.template(person.name) != template:
+            if roster and stored.get(person.name) != template:
                 voice = unpack(Template, template).voice
                 similar = similar_to(person.name, voice, person.engine, roster)
-            objection = None if offer.named else _objection(session.store, person)
+            objection = None if offer.named else objection_to(person)
             reviews.append(Review(person.name, objection, similar))
     return tuple(reviews)
 
 
-def _objection(store: Store, person: Person) -> str | None:
-    """What the door knows that the backup does not."""
-    try:
-        present = store.person(person.name)
-    except Damaged:
-        return "their rules here are damaged, and may have been stricter"
-    if present is None:
-        if store.removals_are_damaged():
+class _Objections:
+    """What the door knows about a person that a backup does not."""
+
+    def __init__(self, store: Store) -> None:
+        self._present = {name_key(person.name): person for person in store.people()}
+        self._listed = set(map(name_key, store.names()))
+        self._removed = set(store.removals())
+        self._removals_damaged = store.removals_are_damaged()
+
+    def __call__(self, person: Person) -> str | None:
+        if present := self._present.get(name_key(person.name)):
+            if present.enrolled_at != person.enrolled_at:  # perhaps someone else, by that name
+                return f"that name has another enrollment here, of {present.enrolled_at:%Y-%m-%d}"
+            if person.access.loosens(present.access):
+                return f"their rules here are stricter ({present.access})"
+        elif name_key(person.name) in self._listed:
+            return "their rules here are damaged, and may have been stricter"
+        elif removal_key(person.name) in self._removed:
+            return "they were removed here"
+        elif self._removals_damaged:
             return "the record of who was removed here is damaged"
-        return "they were removed here" if store.was_removed(person.name) else None
-    if present.enrolled_at != person.enrolled_at:  # perhaps someone else, under the same name
-        return f"that name has another enrollment here, of {present.enrolled_at:%Y-%m-%d}"
-    if person.access.loosens(present.access):
-        return f"their rules here are stricter ({present.access})"
-    return None
+        return None
 
 
 def _restore(session: Session, request: requests.Restore) -> None:
@@ -135,20 +142,17 @@ def _require_consent_to(review: Review, request: requests.Restore) -> None:
 
 
 def _store_people(session: Session) -> None:
-    store = session.store
-    for offer in _held(session).people:
-        name, present = offer.enrollment.person.name, None
-        with suppress(Damaged):
-            present = store.person(name)
-        if present != offer.replaces:
+    store, offers = session.store, _held(session).people
+    present = {name_key(person.name): person for person in store.people()}
+    for offer in offers:
+        if present.get(name_key(name := offer.enrollment.person.name)) != offer.replaces:
             raise BadInput(f"another command changed {name} meanwhile; nothing was restored")
-        if present:  # all first, as two of them may have swapped accounts since
-            store.remove_person(name)
-    for engine_name in {offer.enrollment.person.engine for offer in _held(session).people}:
-        require_one_engine(store, engine_name, ())
-    for offer in _held(session).people:
-        person = offer.enrollment.person
-        store.put_person(person, offer.enrollment.template)
+    replaced = {offer.replaces.name for offer in offers if offer.replaces}
+    people = [(offer.enrollment.person, offer.enrollment.template) for offer in offers]
+    for engine_name in {person.engine for person, _ in people}:
+        require_one_engine(store, engine_name, replaced)
+    store.put_people(people)
+    for person, _ in people:
         session.log(Kind.RESTORED, person.name, str(person.access))
 
 

@@ -89,7 +89,10 @@ class Access:
             or self.account not in (None, other.account)
             or (self.valid_from or date.min) < (other.valid_from or date.min)
             or (self.valid_until or date.max) > (other.valid_until or date.max)
-            or not minutes_of_week(self.allow) <= minutes_of_week(other.allow)
+            or (
+                self.allow != other.allow
+                and not minutes_of_week(self.allow) <= minutes_of_week(other.allow)
+            )
         )
 
     def __str__(self) -> str:

@@ -123,10 +123,13 @@ class Database:
         with self.transaction():
             self._erasing = True
 
-    def _get(self, table: str, key: str, description: str) -> Any:
+    def _get(self, table: str, key: str, description: str, rowid: int | None = None) -> Any:
+        """A `rowid`, where it is known, saves scanning the table."""
+        where, wanted = ("key", key) if rowid is None else ("rowid", rowid)
         with self._within("BEGIN") as connection:
             try:
-                rows = connection.execute(f"SELECT * FROM {table} WHERE key = ?", [key]).fetchall()
+                query = f"SELECT * FROM {table} WHERE {where} = ?"
+                rows = connection.execute(query, [wanted]).fetchall()
             except sqlite3.DatabaseError as error:
                 if not _is_corruption(error):
                     raise

@@ -1,7 +1,7 @@
 """People, their templates and the banks. Templates and banks pass through as bytes."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ class Store(EventStore):
         return [row.name for _, row in sorted(self._people().items())]
 
     def person(self, name: str) -> Person | None:
-        row = self._people().get(name_key(name))
+        row = self._row(name_key(name))
         if row and row.person is None:
             raise Damaged(damage_report([row.name]))
         return row.person if row else None
@@ -58,27 +58,16 @@ class Store(EventStore):
 
     def templates(self) -> dict[str, bytes]:
         """Every template that can be trusted, by name."""
-        templates = {}
         with self._within("BEGIN"):
-            for name in self.names():
-                with suppress(Damaged):
-                    templates[name] = self.template(name)
-        return templates
+            rows = self._people()
+            return {rows[key].name: data for key, data in self._whole_templates() if key in rows}
 
     def damaged_people(self) -> list[str]:
-        """Those whose rules or template cannot be trusted. This reads every template."""
-        damaged, rows = [], self._people()
-        for (key,) in self._rows("SELECT key FROM templates WHERE typeof(key) = 'text'"):
-            with suppress(Damaged):  # a whole template with no owner: their row is lost
-                damaged += [key] if key not in rows and self.template(key) else []
-        for _, row in sorted(rows.items()):
-            try:
-                self.template(row.name)
-            except Damaged:
-                damaged.append(row.name)
-            else:
-                damaged += [] if row.person else [row.name]
-        return damaged
+        """Those whose rules or template cannot be trusted, or are lost. It reads every template."""
+        with self._within("BEGIN"):
+            rows, whole = self._people(), {key for key, _ in self._whole_templates()}
+        sound = {key for key, row in rows.items() if row.person} & whole
+        return [rows[k].name if k in rows else k for k in sorted((rows.keys() | whole) - sound)]
 
     def require_free_account(self, name: str, account: str | None) -> None:
         for other in self.people() if account else ():
@@ -87,23 +76,34 @@ class Store(EventStore):
 
     def put_person(self, person: Person, template: bytes | None = None) -> None:
         """Add or replace a person. Without a `template`, they keep the one they have."""
-        key = name_key(person.name)
-        with self.transaction():
-            self.require_free_account(person.name, person.access.account)
-            if template is None:
-                self.require_person(person.name)
-            self._delete_row_of(key)
-            self._put("people", key, msgspec.json.encode(person).decode())
-            if template is not None:
-                self._put("templates", key, template)
-                self._delete("removals", schema.removal_key(key))
+        self.put_people([(person, template)])
+
+    def put_people(self, people: Sequence[tuple[Person, bytes | None]]) -> None:
+        """All at once, so that two of them may exchange accounts."""
+        with self.transaction() as connection:
+            rows, template_rows = self._people(), self._template_rows()
+            for person, template in people:
+                key = name_key(person.name)
+                if template is None:
+                    self.require_person(person.name)
+                if key in rows:
+                    self._rows("DELETE FROM people WHERE rowid = ?", rows[key].rowid)
+                self._put("people", key, msgspec.json.encode(person).decode())
+                if template is not None:
+                    self._rows("DELETE FROM templates WHERE rowid = ?", template_rows.get(key))
+                    schema.insert(connection, "templates", key, template)
+                    self._delete("removals", schema.removal_key(key))
+            for person, _ in people:
+                self.require_free_account(person.name, person.access.account)
+            if any(template is not None for _, template in people):
                 self._erase_unowned_templates()
 
     def remove_person(self, name: str) -> None:
         """Erase their template and rules. What they did stays in the log, under their name."""
         with self.transaction():
-            name = self.require_name(name)
-            self._delete_row_of(name.casefold())
+            row = self._require_row(name)
+            name = row.name
+            self._rows("DELETE FROM people WHERE rowid = ?", row.rowid)
             self._rows("DELETE FROM settings WHERE key = 'last_person' AND value = ?", name)
             self.add_removals([schema.removal_key(name)])
             self._erase_unowned_templates()
@@ -114,10 +114,6 @@ class Store(EventStore):
             empty = not self.names()
         for path in (self.journal_path, self.path) if empty else ():
             path.unlink(missing_ok=True)
-
-    def was_removed(self, name: str) -> bool:
-        """Whether someone of this name was removed here, and has not been enrolled since."""
-        return schema.removal_key(name) in self.removals()
 
     def removals(self) -> list[str]:
         rows = self._rows("SELECT * FROM removals")
@@ -131,10 +127,10 @@ class Store(EventStore):
             for key in set(keys) - {schema.removal_key(each.name) for each in self.people()}:
                 self._put("removals", key, 1)
 
-    def _people(self) -> dict[str, _Row]:
+    def _people(self, only: str | None = None) -> dict[str, _Row]:
         """By key. A row holds its name twice, so a damaged one can still be named."""
-        rows = {}
-        for rowid, key, checksum, text in self._rows("SELECT rowid, * FROM people"):
+        rows, query = {}, "SELECT rowid, * FROM people WHERE ?1 IS NULL OR key = ?1"
+        for rowid, key, checksum, text in self._rows(query, only):
             person = schema.decode_person(text)
             if person and checksum == schema.checksum(person.name.casefold(), text):
                 row = _Row(rowid, person.name, person if key == person.name.casefold() else None)
@@ -144,17 +140,28 @@ class Store(EventStore):
             rows[row.name.casefold()] = row
         return rows
 
+    def _row(self, key: str) -> _Row | None:
+        """A row whose key is damaged is found only by reading them all."""
+        return self._people(only=key).get(key) or self._people().get(key)
+
     def _require_row(self, typed: str) -> _Row:
         """A stored name may hold invisible characters, which nobody can type."""
-        rows, key = self._people(), name_key(typed)
-        alike = [rows[key]] if key in rows else [rows[k] for k in rows if visible(k) == key]
+        if row := self._row(key := name_key(typed)):
+            return row
+        alike = [row for stored, row in self._people().items() if visible(stored) == key]
         if len(alike) != 1:
             raise BadInput(f"nobody called {typed!r} is enrolled; see `softer people list`")
         return alike[0]
 
-    def _delete_row_of(self, key: str) -> None:
-        if row := self._people().get(key):
-            self._rows("DELETE FROM people WHERE rowid = ?", row.rowid)
+    def _template_rows(self) -> dict[str, int]:
+        return dict(self._rows("SELECT key, rowid FROM templates WHERE typeof(key) = 'text'"))
+
+    def _whole_templates(self) -> Iterator[tuple[str, bytes]]:
+        """One at a time, so that a broken page in one does not hide the rest."""
+        for key, rowid in self._template_rows().items():
+            with suppress(Damaged):
+                if isinstance(data := self._get("templates", key, "a template", rowid), bytes):
+                    yield key, data
 
     def _erase_unowned_templates(self) -> None:
         owners = msgspec.json.encode(list(self._people())).decode()
