@@ -98,7 +98,7 @@ def field_gaps(bench, voices, recorded_m, wanted_m, banks, rng, scatter=False):
         for bank in banks:
             distances_m = np.array([recorded.distance_m, wanted.distance_m])
             if bank.distances_m.size == EVERY_CM.size:
-                distances_m = distances_m.round(2)  # the nearest position, as in the paper
+                distances_m = distances_m.round(2)  # the nearest position, as in Li et al.
             samples, ambient = (
                 reconstruct(Sound(part, SPEECH_RATE_HZ), bank, *distances_m).samples
                 for part in (recorded.samples, recorded.ambient)
@@ -112,12 +112,12 @@ def field_gaps(bench, voices, recorded_m, wanted_m, banks, rng, scatter=False):
 
 
 def bank_of_31(bench):
-    """The paper's bank: every centimeter, aimed by the same hand."""
+    """Li et al.'s bank: every centimeter, aimed by the same hand."""
     door, played, responses = SimulatedDoor(bench.site), sweep.stimulus(), []
     operator = SimulatedOperator(door)
     for distance_m in EVERY_CM:
         operator.place(distance_m)
-        # The paper's positions are by the ruler, so only the aim is left to chance.
+        # Li et al.'s positions are by the ruler, so only the aim is left to chance.
         sideways_m, up_m = door.scene.source.center_m[1:]
         door.scene = loudspeaker(Pose(distance_m, sideways_m, up_m, door.scene.source.heading_deg))
         operator.play(played)

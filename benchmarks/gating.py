@@ -1,4 +1,4 @@
-"""The field check's gate against noisereduce, which the first paper uses.
+"""The field check's gate against noisereduce, which Li et al. use.
 
     python -m benchmarks.gating CORPUS NOISE_FOLDER
 

@@ -1,4 +1,4 @@
-"""What Softer is timed against: sherpa-onnx, and the first paper's steps on stock libraries."""
+"""What Softer is timed against: sherpa-onnx, and Li et al.'s steps on stock libraries."""
 
 import time
 from importlib.metadata import distribution

@@ -129,13 +129,13 @@ def test_another_door_does_not_take_on_the_log(saved, passphrase, tmp_path):
 
 
 def test_a_restore_puts_no_store_in_the_temporary_folder(saved, passphrase, tmp_path, monkeypatch):
-    written, put_person = [], Store.put_person
+    written, put_people = [], Store.put_people
 
     def watched(store, *arguments):
         written.append(store.path.parent)
-        put_person(store, *arguments)
+        put_people(store, *arguments)
 
-    monkeypatch.setattr(Store, "put_person", watched)
+    monkeypatch.setattr(Store, "put_people", watched)
     softer("--state", tmp_path / "new", "restore", saved, *passphrase, "--yes")
     assert set(written) == {tmp_path / "new"}
 

@@ -167,7 +167,7 @@ def test_a_face_that_has_gone_by_the_end_of_the_answer_is_refused(loop):
 
 def test_lockout_has_its_own_sound_and_draws_no_code(loop):
     for _ in range(5):
-        loop.controller.lockout.charge()
+        loop.controller.lockout.count_in_advance()
         loop = ClosedLoop(loop.store)
     assert loop.visit(RESIDENT) is Reason.LOCKED_OUT
     assert loop.sounded(Cue.LOCKED_OUT)

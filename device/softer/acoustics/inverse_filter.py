@@ -1,4 +1,4 @@
-"""An inverse filter for the resonances of the door's speaker, from a response with echoes."""
+"""An inverse filter for the resonances of the door's loudspeaker, from a response with echoes."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _RIDGE = 10.0  # keeps unneeded poles and zeros near the origin, and each step s
 def inverse_filter(spectra: Complexes, band: Floats) -> Complexes:
     """The spectrum of a filter that undoes what rings after the pulse at frame 0.
 
-    A near wall's echo arrives while the speaker still rings, so no window separates the two.
+    A near wall's echo arrives while the loudspeaker still rings, so no window separates the two.
     But a few poles and zeros can cancel a resonance and cannot cancel an echo. They are fitted, by
     reweighted Gauss-Newton steps, to leave both channels as sparse as they can be.
     """

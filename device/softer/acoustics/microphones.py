@@ -28,8 +28,8 @@ def checked_response(recording: Samples, train: PingTrain) -> PingResponse:
     pings = average_pings(recording, train)
     if pings is None:
         raise Fault(
-            "the ping was not heard; check the speaker's lead and speaker_gain_db, "
-            "and that nothing covers the speaker or the microphones"
+            "the ping was not heard; check the loudspeaker's lead and speaker_gain_db, "
+            "and that nothing covers the loudspeaker or the microphones"
         )
     direct = np.abs(pings.response[:, : 2 * LEAD_FRAMES]).max(axis=1)
     weaker = int(direct.argmin())

@@ -98,7 +98,7 @@ def average_pings(recording: Samples, train: PingTrain) -> PingResponse | None:
 
 
 def ping_spectrum(frequencies_hz: Floats) -> Floats:
-    """The magnitude of the response of a perfect speaker and microphone, with its peak at 1."""
+    """The magnitude of the response of a perfect loudspeaker and microphone, with its peak at 1."""
     level = np.cos(2 * np.pi * np.outer(frequencies_hz / PING_HZ, _TURNS)) @ _PING
     return np.asarray(level / (np.cos(2 * np.pi * _TURNS) @ _PING) * _band_gain(frequencies_hz))
 
@@ -127,7 +127,7 @@ def _find(band: Complexes, train: PingTrain) -> int | None:
     fit = np.mean([level[start : start + candidates] for start in train.starts], axis=0)
     loudest = int(fit.argmax())
 
-    # A hand in front of the speaker can be louder than the direct sound, but cannot come before it.
+    # A hand's echo can be louder than the direct sound, but cannot come before it.
     start = max(loudest - LEAD_FRAMES, 0)
     start += int(np.argmax(fit[start : loudest + 1] > fit[loudest] - np.log(10)))
     while start < loudest and fit[start + 1] > fit[start]:

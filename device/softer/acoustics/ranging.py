@@ -55,7 +55,7 @@ class Ranger:
 
     def __init__(self, rig: Rig, empty_scene: EmptyScene) -> None:
         self._subtractor = Subtractor(rig, empty_scene)
-        # A head's specular point lies midway between the directions of speaker and microphone.
+        # A head's specular point lies midway between the directions of loudspeaker and microphone.
         centers_m = (_DISTANCES_M[:, None] + _HEAD_RADIUS_M) * (1.0, 0.0, 0.0)
         microphones_m = np.array(rig.microphones_m)[:, None]
         normals = _unit(_unit(rig.speaker_m - centers_m) + _unit(microphones_m - centers_m))

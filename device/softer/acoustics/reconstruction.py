@@ -10,7 +10,7 @@ from softer.audio.sound import Complexes, Floats, Sound
 # Of a response's mean power. The calibration loudspeaker has little bass, and dividing by what
 # was measured there would amplify noise.
 _REGULARIZATION = 1e-3
-_FILTER_S = 0.02  # room for the filter to ring without wrapping round
+_FILTER_S = 0.02  # room for the filter to ring without wrapping around
 
 
 def reconstruct(sound: Sound, bank: Bank, recorded_m: float, wanted_m: float) -> Sound:

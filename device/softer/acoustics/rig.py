@@ -1,4 +1,4 @@
-"""Where the two microphones and the speaker sit.
+"""Where the two microphones and the loudspeaker sit.
 
 Coordinates are in meters: x points at the visitor, y to the side and z up. The origin is the
 front of the rig, and every distance in Softer is measured from it along x.
@@ -26,14 +26,14 @@ class Rig:
 
     @property
     def direct_paths_m(self) -> tuple[float, ...]:
-        """From the door's speaker to each microphone."""
+        """From the door's loudspeaker to each microphone."""
         return self.paths_m(self.speaker_m)
 
     def paths_m(self, source_m: Position) -> tuple[float, ...]:
         return tuple(math.dist(source_m, microphone) for microphone in self.microphones_m)
 
 
-# The ReSpeaker 2-Mic HAT has 58 mm between its microphones. Its speaker is on a lead, and is
+# The ReSpeaker 2-Mic HAT has 58 mm between its microphones. Its loudspeaker is on a lead, and is
 # mounted just under the front of the rig.
 RIGS = {
     rig.name: rig

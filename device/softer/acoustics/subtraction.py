@@ -1,8 +1,8 @@
 """Background subtraction: take the empty scene out of a ping response, at any air temperature.
 
-A response is the speaker's own sound, convolved with paths through the air. The paths all lengthen
-by one factor, the *stretch*, as the air cools: 6.6 % from 20 to −15 °C, which turns the echo of a
-door frame through more than a cycle. Fitting the stretch predicts the empty scene at any
+A response is the loudspeaker's own sound, convolved with paths through the air. The paths all
+lengthen by one factor, the *stretch*, as the air cools: 6.6 % from 20 to −15 °C, which turns the
+echo of a door frame through more than a cycle. Fitting the stretch predicts the empty scene at any
 temperature from one measurement, and gives the speed of sound with it. Calibration is taken to be
 at 20 °C; in other air all distances, the bank's too, scale alike.
 """
@@ -41,7 +41,7 @@ _LAGS_FRAMES = np.linspace(-4, 4, 161)
 _TO_LAGS = np.exp(1j * np.outer(RADIANS[_BINS], _LAGS_FRAMES))
 # The direct pulse, as far as it is ahead of any face's echo.
 _TO_DIRECT = np.exp(1j * np.outer(RADIANS[_BINS], np.arange(-8, 4)))
-# A gain may be flat, and at a cost tilt or bow, as a speaker's does when its cone stiffens.
+# A gain may be flat, and at a cost tilt or bow, as a loudspeaker's does when its cone stiffens.
 _COLORS = _ACROSS ** np.arange(3)[:, None]
 _COLOR_COST = np.diag([0, 1e-2, 1e-2])
 
@@ -60,7 +60,7 @@ class Echoes:
     """Envelopes as power over each channel's direct sound, against frames since that sound."""
 
     new: Floats  # (2, n): what the empty scene does not explain
-    fixed: Floats  # (2, n): the empty scene itself, with the speaker's ringing
+    fixed: Floats  # (2, n): the empty scene itself, with the loudspeaker's ringing
     noise: Floats  # (2,): the mean of `new` if there is only noise
     stretch: float
     residual: Complexes  # `new` as a spectrum, for `Subtractor.learn`
@@ -92,7 +92,7 @@ class Subtractor:
 
         self._equalizer = equalizer[:, _BINS] * _TAPER
         scenes = _stretched(spectra * equalizer) * _TAPER  # (stretches, 2, bins)
-        # Stretching also shifts the speaker's broad color, which the weather does not.
+        # Stretching also shifts the loudspeaker's broad color, which the weather does not.
         colors = _fit_color(scenes[:, 0], self._reference[0] * equalizer[0, _BINS]) @ _COLORS
         self._scenes = scenes * colors[:, None]
         fixed = self._fixed(self._scene_at(1.0))

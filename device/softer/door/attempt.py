@@ -49,7 +49,7 @@ def run_attempt(
     outcome = Outcome.refused(Reason.FAULT)
     name = None  # of someone who has passed every check
     try:
-        # 1. The door takes voices just now, and someone could be let in.
+        # 1. Voice entry is allowed, and someone is enrolled.
         door.require_voice_entry(trigger, trigger.person)
         snapshot = snapshots.checked()
         roster = _candidates(snapshot.roster, trigger)
@@ -63,7 +63,7 @@ def run_attempt(
 
             # 3. The challenge counts as a failure before it is spoken, and the answer is verified.
             challenge = draw_challenge() if door.policy.challenge == "digits" else None
-            door.lockout.charge()
+            door.lockout.count_in_advance()
             outcome = verify_answer(audio, snapshot.verifier, roster, challenge, face.distance_m)
         decided_s = door.clock.monotonic()
         if trigger.canceled():
@@ -72,7 +72,7 @@ def run_attempt(
             raise Refused(outcome.decision.reason, outcome.detail)
 
         # 4. The rules, as they stand now, allow it. No change can come between them and the log.
-        restrictions = door.restrictions.received
+        received_before = door.restrictions.received
         door.restrictions.store()
         with door.audit.transaction():
             door.require_voice_entry(trigger, name)
@@ -83,15 +83,16 @@ def run_attempt(
             door.store.set_setting("last_person", name)
             door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED)
             door.require_fresh(decided_s)
-        door.close_windows(name)
+        door.use_second_factor(name)
 
         # 5. The entry is on disk, and nothing has revoked it. A login needs no strike.
-        if door.restrictions.received != restrictions:
+        if door.restrictions.received != received_before:
             raise Refused(Reason.BUSY, "access was restricted while the entry was being logged")
         door.require_fresh(decided_s)
         if trigger.way is not Way.LOGIN:
             door.release(decided_s)
-    except Exception as error:  # a bug too, or a sound that trips one would draw free challenges
+    except Exception as error:
+        # Bugs count as failures too, or audio that triggers one would give unlimited challenges.
         outcome = _as_refusal(outcome, error)
         _record_refusal(trigger, outcome, name, door)
     else:
@@ -118,7 +119,7 @@ def verify_answer(
     analyzed: dict[Spans, tuple[VoiceProbe | None, bool]] = {}
 
     def analyze(speech: Speech) -> tuple[VoiceProbe | None, bool]:
-        """The slowest steps need no distance, so they are begun while the closing ping is out."""
+        """The slowest steps need no distance, so they overlap the ranging after the answer."""
         if speech.spans not in analyzed:
             voice = verifier.engine.probe(speech) if speech.voiced_s >= LEAST_SPEECH_S else None
             echoed = challenge is not None and played_back(speech, audio.prompts, challenge)
@@ -161,7 +162,9 @@ def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
         person.access, door.clock.now(), clock_trusted=door.clock.trusted()
     ):
         raise Refused(reason)
-    if (door.policy.second_factor or person.access.second_factor) and not door.has_window(name):
+    if (door.policy.second_factor or person.access.second_factor) and not door.has_second_factor(
+        name
+    ):
         raise Refused(Reason.NO_SECOND_FACTOR)
 
 
@@ -185,20 +188,19 @@ def _record_refusal(trigger: Trigger, outcome: Outcome, name: str | None, door: 
         key = login_key(trigger.person)
     else:
         key = DOOR
-    charged = door.lockout.charged
+    pending = door.lockout.pending
     wait_s = door.lockout.fail(key, silent=unanswered)
     with suppress(Fault), door.audit.transaction():
         door.log_refusal(trigger, outcome, name)
         if wait_s:
             whose = None if key == DOOR else name or trigger.person
             door.log(Kind.LOCKOUT, trigger.way, whose, detail=f"{wait_s:.0f} s")
-        if charged:
+        if pending:
             door.lockout.save()
 
 
 def _cue_for(decision: Decision) -> Cue:
-    if (
-        decision.speaker and not decision.accepted
-    ):  # any other sound would say that the voice passed
+    # Any other cue would reveal that the voice matched.
+    if decision.speaker and not decision.accepted:
         return Cue.REFUSED
     return _CUES.get(decision.reason, Cue.REFUSED)

@@ -46,7 +46,7 @@ class Answer:
 
 
 class AudioSession:
-    """Every deadline is counted in captured samples, so each step ends even if a clock lies."""
+    """Every deadline is counted in captured samples, so each step ends even if the clock jumps."""
 
     def __init__(self, audio: Audio, prompts: Prompts, rng: np.random.Generator) -> None:
         self.device = audio
@@ -126,8 +126,8 @@ class AudioSession:
     ) -> Answer:
         """Hear an answer out, and range the face that gave it.
 
-        The closing ping leaves as soon as the answer seems over. While it is out, and the end is
-        being confirmed, `on_ending` may work on the speech, which has no distance yet.
+        The closing ping, which ranges the face again, is sent as soon as the answer seems over.
+        Until its echo is back and the end is confirmed, `on_ending` may work on the speech.
         """
         endpointer = Endpointer(ambient, digits, templates)
         blocks: list[Samples] = []
@@ -161,7 +161,7 @@ class AudioSession:
         return train
 
     def _await_echo(self, train: PingTrain, blocks: list[Samples]) -> Samples:
-        """Add to the `blocks` captured since a ping until they hold it, or are past hope of it."""
+        """Add to the `blocks` captured since a ping until they hold it, or it is overdue."""
         shortest = math.ceil(len(train.samples) / DOOR_RATE_HZ / BLOCK_S)
         while True:
             if len(blocks) >= shortest:

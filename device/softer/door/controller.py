@@ -1,9 +1,12 @@
-"""The door's state, the commands that change it, and the only code that releases the strike."""
+"""The door's state: its queue of attempts, its commands, and the one release of the strike."""
 
 import logging
 import math
+import queue
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -15,7 +18,7 @@ from softer.door.lockout import Lockout, login_key, person_key
 from softer.door.ports import Clock, Lock, Signal, Storage
 from softer.door.restrictions import Restrictions, Switch
 from softer.door.status import Status, StatusDisplay
-from softer.door.trigger import AttemptQueue, Outcome, Refused, Trigger
+from softer.door.trigger import Outcome, Refused, Trigger
 from softer.errors import BadInput, Damaged, Fault
 from softer.identity.decision import Reason
 
@@ -46,6 +49,49 @@ _DAMAGED_SWITCH = (
 )
 
 logger = logging.getLogger(__name__)
+
+
+class AttemptQueue:
+    """Hands a trigger from any thread to the one that runs attempts. It holds one at most."""
+
+    def __init__(self, display: StatusDisplay) -> None:
+        self._display = display
+        self._taken = threading.Lock()  # from a trigger to its outcome, and while paused
+        self._triggers: queue.SimpleQueue[tuple[Trigger, Future[Outcome]]] = queue.SimpleQueue()
+
+    def offer(self, trigger: Trigger, result: Future[Outcome]) -> bool:
+        """Whether the door was free. If so, `serve` will set the `result`."""
+        if free := self._taken.acquire(blocking=False):
+            self._triggers.put((trigger, result))
+        return free
+
+    def serve(self, attempt: Callable[[Trigger], Outcome], timeout_s: float) -> bool:
+        """Wait for a trigger and run `attempt` on it. Return whether there was one."""
+        try:
+            trigger, result = self._triggers.get(timeout=timeout_s)
+        except queue.Empty:
+            return False
+        outcome = Outcome.refused(Reason.FAULT)
+        try:
+            self._display.update(attending=True)
+            outcome = attempt(trigger)
+        finally:
+            self._taken.release()
+            self._display.update(attending=False)
+            result.set_result(outcome)
+        return True
+
+    @contextmanager
+    def pause(self, timeout_s: float) -> Iterator[None]:
+        """Keep attempts away, once any that is under way has ended."""
+        if not self._taken.acquire(timeout=timeout_s):
+            raise BadInput("the door is busy with an attempt, a calibration or an enrollment")
+        try:
+            self._display.update(paused=True)
+            yield
+        finally:
+            self._display.update(paused=False)
+            self._taken.release()
 
 
 class Controller:
@@ -150,7 +196,7 @@ class Controller:
                     return Reason.LOCKDOWN
                 self.log(Kind.UNLOCKED, way)
                 self.require_fresh(asked_s)
-            self.close_windows(None)
+            self.use_second_factor(None)
             self.release(asked_s)
         except Fault as fault:
             self.audit.try_write(Kind.REFUSED, way, None, Reason.FAULT, f"unlock; {fault}")
@@ -197,7 +243,7 @@ class Controller:
     # Steps of an attempt
 
     def require_voice_entry(self, trigger: Trigger, name: str | None) -> None:
-        """Raise `Refused` if the door, or the lockout of `name`, takes no voice just now."""
+        """Raise `Refused` if a switch or a lockout bars voice entry, for all or for `name`."""
         if self._lockdown.read():
             raise Refused(Reason.LOCKDOWN)
         if self._voice_off.read():
@@ -207,13 +253,13 @@ class Controller:
         if self.lockout.remaining_s() or any(map(self.lockout.remaining_s, keys)):
             raise Refused(Reason.LOCKED_OUT)
 
-    def has_window(self, name: str) -> bool:
+    def has_second_factor(self, name: str) -> bool:
         """Whether a second factor has been supplied for this person, or for anyone."""
         opened_s = max(self._windows.get(holder, -math.inf) for holder in (name, None))
         in_time = self.clock.monotonic() - opened_s < self.policy.second_factor_window_s
         return in_time and opened_s >= self._windows_closed_s
 
-    def close_windows(self, name: str | None) -> None:
+    def use_second_factor(self, name: str | None) -> None:
         """Any entry uses up the window for anyone, and the entrant's own."""
         for holder in (name, None):
             self._windows.pop(holder, None)
@@ -237,7 +283,7 @@ class Controller:
                 self._lock.relock()
 
     def log_refusal(self, trigger: Trigger, outcome: Outcome, name: str | None = None) -> None:
-        """`name` is someone who passed every check. Anyone else only claimed or sounded so."""
+        """`name` passed every check. A claimed or merely matched name goes in the detail."""
         decision = outcome.decision
         notes = [outcome.detail] if outcome.detail else []
         if name is None and trigger.person:

@@ -85,7 +85,7 @@ class Lockout:
     """The counts in memory are the true ones, so a wait begins even if it cannot be saved."""
 
     def __init__(self, store: Storage, audit: AuditLog, clock: Clock) -> None:
-        self.charged = False  # whether a challenge is out
+        self.pending = False  # whether a challenge is counted in advance, and not yet decided
         self._store = store
         self._audit = audit
         self._clock = clock
@@ -96,24 +96,24 @@ class Lockout:
     def remaining_s(self, key: str = DOOR) -> float:
         return self._counts().get(key, _NONE).wait_s
 
-    def charge(self) -> None:
+    def count_in_advance(self) -> None:
         """Store a challenge as failed, until shown otherwise. Raise `Fault` if that fails."""
-        self.charged = True
+        self.pending = True
         try:
             self.save()
         except BaseException:
-            self.charged = False
+            self.pending = False
             raise
 
     def fail(self, key: str, *, silent: bool) -> float:
-        """Put any challenge that is out on the count of `key`. Return the wait that it earns."""
-        if not self.charged:
+        """Put any pending challenge on the count of `key`. Return the wait that it earns."""
+        if not self.pending:
             return 0.0
         with self._mutex:
             count = self._counts().get(key, _NONE)
             if not count.wait_s:  # trying during a wait does not lengthen it
                 self._set({**self._counts(), key: count.failed(silent=silent)})
-            self.charged = False
+            self.pending = False
             return 0.0 if count.wait_s else self.remaining_s(key)
 
     def succeed(self, name: str) -> None:
@@ -122,7 +122,7 @@ class Lockout:
             for key in counts.keys() & {DOOR, person_key(name), login_key(name)}:
                 counts[key] = replace(_NONE, bucket=counts[key].bucket)
             self._set(counts)
-            self.charged = False
+            self.pending = False
 
     def clear(self) -> None:
         self._set({})
@@ -130,7 +130,7 @@ class Lockout:
     def save(self) -> None:
         with self._audit.transaction():
             counts, now_s = dict(self._counts()), self._clock.monotonic()
-            if self.charged:
+            if self.pending:
                 counts[DOOR] = counts.get(DOOR, _NONE).failed()
             self._store.set_setting("lockout", msgspec.json.encode(counts).decode())
         self._saved = counts, now_s

@@ -27,24 +27,24 @@ def prompt_probe(prompts: Prompts, engine: VoiceEngine) -> VoiceProbe:
 def spoken_by(probe: VoiceProbe, engine: VoiceEngine, person: VoiceTemplate) -> bool:
     """Whether the door would take the prompts for this person, at its most lenient.
 
-    That is the bar for sentences: here a miss is the dangerous error, not a false match.
+    That is the text-independent threshold, since here a miss is the dangerous error.
     """
     return not engine.margins(probe, [replace(person, text_dependent=False)], 1)[0] < 0
 
 
 def played_back(speech: Speech, prompts: Prompts, challenge: str) -> bool:
     """Whether an answer holds the prompt's own waveform, as an echo or from a recorder."""
-    return likeness(speech.samples[0], _at_speech_rate(prompts.say(challenge))) > _COPY
+    return phase_correlation(speech.samples[0], _at_speech_rate(prompts.say(challenge))) > _COPY
 
 
-def likeness(heard: Samples, played: Samples) -> float:
+def phase_correlation(recorded: Samples, played: Samples) -> float:
     """The peak of the phase-only correlation, over the level of the lags around it.
 
     Phase alone is blind to the color of a loudspeaker, and no mouth repeats another's phases.
     """
-    size = 1 << max(len(heard), len(played)).bit_length()
+    size = 1 << max(len(recorded), len(played)).bit_length()
     band = slice(*(hz * size // SPEECH_RATE_HZ for hz in _BAND_HZ))
-    cross = np.fft.rfft(played, size)[band].conj() * np.fft.rfft(heard, size)[band]
+    cross = np.fft.rfft(played, size)[band].conj() * np.fft.rfft(recorded, size)[band]
     envelope = np.abs(np.fft.ifft(cross / (np.abs(cross) + 1e-20), size // 4, norm="forward"))
     around = envelope.take(envelope.argmax() + np.arange(-_NEARBY, _NEARBY), mode="wrap")
     return float(envelope.max() / (np.median(around) + 1e-20))

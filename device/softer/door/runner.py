@@ -45,9 +45,8 @@ class AttemptRunner:
             accept_simulated_bank=accept_simulated_bank,
         )
         self._door = controller
-        self._audio = AudioSession(
-            audio, prompts[0], np.random.default_rng(0)
-        )  # jitter is no secret
+        # The seed is fixed: ping jitter need not be secret.
+        self._audio = AudioSession(audio, prompts[0], np.random.default_rng(0))
         self._audio_mutex = threading.Lock()
         self._tested_revision: str | None = None
         self._next_test_s = self._next_prune_s = controller.clock.monotonic()
@@ -71,13 +70,13 @@ class AttemptRunner:
             self._audio.prompts = self.prompts[-1 if trigger.second_language else 0]
             outcome = run_attempt(trigger, self._door, self.snapshots, self._audio)
         if outcome.decision.reason is Reason.FAULT:
-            self._next_test_s = self._door.clock.monotonic()  # which names the part to the owner
+            self._next_test_s = self._door.clock.monotonic()  # to name the broken part now
         return outcome
 
     def _maintain(self) -> None:
         """Load changes before a visitor has to wait for them, and ping now and then.
 
-        The ping finds a dead part before a visitor does, and lets the empty scene follow the air.
+        The ping finds a dead part before a visitor does, and follows the air temperature.
         """
         if not self._audio_mutex.acquire(blocking=False):
             return

@@ -43,7 +43,7 @@ _LEAST_NOISE = 1e-9  # in a band: less than a 16-bit converter's own
 _QUIET_DB = -25.0  # below the loudest speech: the word has died away
 _LOUD_DB = -15.0  # the same: a word is surely still going on
 _RESUMED_DB = -20.0
-_BELOW_PING = 17  # bands, up to 3.4 kHz: the closing ping spills into those above
+_BELOW_PING = 17  # bands, up to 3.4 kHz: the ping after the answer spills into those above
 
 
 class EndpointState(StrEnum):

@@ -63,7 +63,7 @@ class Verifier:
         return take
 
     def measure(self, take: Take | Speech, voice: VoiceProbe | None = None) -> Evidence:
-        """The door passes `voice` in, having probed it while waiting for the closing echo."""
+        """The door passes `voice` in, having probed it while it ranged the face again."""
         speech = self.screen(take)
         if voice is None:
             voice = self.engine.probe(speech)

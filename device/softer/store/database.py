@@ -15,7 +15,7 @@ from softer.store import FILE_NAME, FORMAT_VERSION, schema
 REMEDY = "back it up to a new file if that works, move it aside, and restore"
 
 _PRAGMAS = (
-    "PRAGMA synchronous = EXTRA",  # a commit is on the card when it returns
+    "PRAGMA synchronous = EXTRA",  # a commit is on the disk when it returns
     "PRAGMA secure_delete = ON",  # a removed template is overwritten, not just unlinked
     "PRAGMA journal_mode = PERSIST",  # and so can its copy in the journal be
     "PRAGMA temp_store = MEMORY",  # and no copy is made in the temporary folder
@@ -68,7 +68,7 @@ class Database:
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """All of the block is stored, or none of it. An inner block joins the outer one."""
         # SQLite waits for another process's write lock only before a transaction has read
-        # anything. Afterwards it fails at once, so the lock is taken first.
+        # anything. Afterward it fails at once, so the lock is taken first.
         return self._within("BEGIN IMMEDIATE")
 
     @contextmanager

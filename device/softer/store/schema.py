@@ -68,8 +68,8 @@ def insert(connection: sqlite3.Connection, table: str, key: object, value: objec
 def skip_event_ids(connection: sqlite3.Connection, used: int = 0) -> None:
     """Move the next event's id past `used`, and past any that a lost store can have reached.
 
-    Ids start from the clock, which runs faster than any log. So a door with a new card repeats
-    none, not even those that it gave out after its last backup.
+    Ids start from the clock, which runs faster than any log. So a door with a new SD card
+    repeats none, not even those that it gave out after its last backup.
     """
     floor = max(used, int((time.time() - _ID_EPOCH_S) * _IDS_PER_S))
     connection.execute("DELETE FROM sqlite_sequence WHERE name = 'events' AND seq < ?", (floor,))

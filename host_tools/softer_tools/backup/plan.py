@@ -27,7 +27,7 @@ class Plan:
         """Hand the door what it needs, and have it reviewed. With no `names`, everyone.
 
         The bank and the log belong to one door. Unless the owner says otherwise they go only to a
-        door with no bank, in a full restore: that is the same door with a new card.
+        door with no bank, in a full restore: that is the same door with a new SD card.
         """
         saved = {name_key(each.person.name): each for each in archive.people}
         if missing := [name for name in names if name_key(name) not in saved]:

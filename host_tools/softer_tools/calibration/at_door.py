@@ -11,7 +11,7 @@ from softer.admin.packing import pack_samples, unpack_samples
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import BadAudio
 from softer_tools.calibration import session
-from softer_tools.calibration.banks import install, rig_of
+from softer_tools.calibration.banks import choose_rig, install
 from softer_tools.calibration.draft import CalibrationDraft
 from softer_tools.calibration.ports import CalibrationProgress, Operator
 from softer_tools.calibration.results import Calibration
@@ -44,7 +44,7 @@ def guided(
         draft.discard()
     progress.say("Voice entry is paused. If you stop, the same command carries on from there.")
     calibration = session.calibrate(
-        rig_of(door),
+        choose_rig(door),
         DoorRecorder(door),
         operator,
         simulated=simulated,

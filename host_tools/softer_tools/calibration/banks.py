@@ -15,7 +15,7 @@ def starter_bank(rig_name: str) -> Bank:
     return Bank.from_bytes((bundled("ir_banks") / f"{rig_named(rig_name).name}.npz").read_bytes())
 
 
-def read_bank(path: Path) -> Bank:
+def read_bank_file(path: Path) -> Bank:
     with path.open("rb") as file:
         packed = file.read(LARGEST_FILE_BYTES + 1)
     try:
@@ -24,7 +24,7 @@ def read_bank(path: Path) -> Bank:
         raise BadInput(f"{path}: {error}") from error
 
 
-def rig_of(door: Door, chosen: str | None = None) -> Rig:
+def choose_rig(door: Door, chosen: str | None = None) -> Rig:
     return rig_named(chosen or door.ask(requests.GetRig()) or DEFAULT_RIG.name)
 
 

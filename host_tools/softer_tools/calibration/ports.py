@@ -7,7 +7,7 @@ from softer.audio.sound import Samples
 
 class Recorder(Protocol):
     def record(self, frames: int, play: Samples | None = None) -> Samples:
-        """The next `(2, frames)` samples at the door, whose own speaker plays `play` meanwhile."""
+        """The next `(2, frames)` samples at the door, while its loudspeaker plays `play`."""
 
 
 class Operator(Protocol):

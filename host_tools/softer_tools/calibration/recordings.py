@@ -33,7 +33,7 @@ _LEAST_RATE_HZ = 44_100
 
 
 def write_signals(folder: Path) -> list[Path]:
-    """`sweep.wav` for the loudspeaker and `pings.wav` for the door's own speaker."""
+    """`sweep.wav` for the loudspeaker and `pings.wav` for the door's own loudspeaker."""
     signals = {folder / "sweep.wav": stimulus(), folder / "pings.wav": FILE_TRAIN.samples}
     for path in signals:
         if path.exists():
@@ -66,7 +66,7 @@ def calibrate_from(folder: Path, rig: Rig, earlier: Bank | None) -> Calibration:
     else:
         raise BadInput(
             f"{folder} has no empty.wav, and there is no {rig.name} bank to take the empty scene "
-            "from; record pings.wav, played by the door's speaker into the empty doorway"
+            "from; record pings.wav, played by the door's loudspeaker into the empty doorway"
         )
 
     played = _played(sweep) if sweep else stimulus()

@@ -17,7 +17,7 @@ from softer_tools.calibration.results import Calibration
 from softer_tools.calibration.takes import Levels, SweepTake, check_levels, check_sweep
 
 # Closer together near the rig, where the sound field changes fastest. Seven with
-# interpolation do as well as the first paper's 31 (`python -m benchmarks.acoustics`).
+# interpolation do as well as Li et al.'s 31 (`python -m benchmarks.acoustics`).
 POSITIONS_M = (0.06, 0.085, 0.12, 0.16, 0.21, 0.27, 0.335)
 TOLERANCE_M = 0.01
 
@@ -28,8 +28,8 @@ _MOVED_M = 0.004
 _MOST_READINGS = 400  # a little over two minutes at one position
 _MOST_TAKES = 5
 
-_LEAD_S = 0.5  # of silence: the door starts recording, and a Bluetooth speaker wakes
-_TRAIL_S = 1.3  # covers a Bluetooth speaker's delay, and leaves some noise to measure
+_LEAD_S = 0.5  # of silence: the door starts recording, and a Bluetooth loudspeaker wakes
+_TRAIL_S = 1.3  # covers a Bluetooth loudspeaker's delay, and leaves some noise to measure
 _ECHO_S = 0.02
 
 
@@ -130,7 +130,7 @@ class _GuidedRun:
         return take
 
     def _range(self, ranger: Ranger) -> Range:
-        """Handling the loudspeaker knocks and covers things. Only a fault that lasts is one."""
+        """Retry, since moving the loudspeaker causes brief faults."""
         for _ in range(_STEADY_READINGS):
             recording, train = self._ping()
             try:

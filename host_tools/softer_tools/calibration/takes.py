@@ -57,7 +57,7 @@ def check_levels(rig: Rig, recording: Samples, train: PingTrain) -> Levels:
             "raise speaker_gain_db under [audio], or wait for a quieter moment"
         )
     onsets = np.argmax(envelope > 0.5 * envelope.max(axis=1, keepdims=True), axis=1)
-    _require_geometry(rig, rig.speaker_m, float(onsets[1] - onsets[0]), "the door's speaker")
+    _require_geometry(rig, rig.speaker_m, float(onsets[1] - onsets[0]), "the door's loudspeaker")
     return Levels(float(20 * np.log10(peak)), snr_db)
 
 

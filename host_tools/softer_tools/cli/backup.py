@@ -11,7 +11,7 @@ from softer.errors import BadInput, Fault
 from softer_tools.cli import options
 from softer_tools.cli.common import connect
 
-SHORTEST_PASSPHRASE = 12  # whoever finds the file can guess at leisure, and a voice is for life
+SHORTEST_PASSPHRASE = 12  # a stolen file can be attacked offline, and a voice cannot be changed
 
 
 def backup(

@@ -33,7 +33,7 @@ def _guided(
         bool, typer.Option("--simulated", help="Use the loudspeaker of `softer simulate`.")
     ] = False,
 ) -> None:
-    """Measure the empty doorway and the IR bank, with a small loudspeaker on a stand."""
+    """Measure the empty doorway and the impulse responses, with a loudspeaker on a stand."""
     if context.invoked_subcommand:
         if output or loudspeaker or restart or simulated:
             raise BadInput(f"options before `{context.invoked_subcommand}` are for a guided run")
@@ -73,12 +73,12 @@ def files(
 ) -> None:
     """Build and install a bank from two-channel recordings of the sweep."""
     from softer_tools.calibration.at_door import report_and_install
-    from softer_tools.calibration.banks import bank_of, rig_of, starter_bank
+    from softer_tools.calibration.banks import bank_of, choose_rig, starter_bank
     from softer_tools.calibration.recordings import calibrate_from
 
     where = target(context)
     with where.connect(create=True) as door:
-        chosen, earlier = rig_of(door, rig), bank_of(door)
+        chosen, earlier = choose_rig(door, rig), bank_of(door)
         if where.state and not earlier:  # a folder never pings, so any empty scene will do
             earlier = starter_bank(chosen.name)
         calibration = calibrate_from(folder, chosen, earlier)
@@ -90,7 +90,7 @@ def install(context: typer.Context, bank_file: Path) -> None:
     """Install a bank that an earlier calibration saved."""
     from softer_tools.calibration import banks
 
-    bank, where = banks.read_bank(bank_file), target(context)
+    bank, where = banks.read_bank_file(bank_file), target(context)
     if bank.simulated and not where.state:
         raise BadInput(
             f"{bank_file} is simulated, and a door takes no voice entry on such a bank; "

@@ -10,7 +10,7 @@ from softer.audio.files import is_audio_file, read_sound
 from softer.audio.sound import SPEECH_RATE_HZ, Samples
 from softer.errors import BadInput
 
-ENROLLMENT_CLIPS = 10  # as in the first paper
+ENROLLMENT_CLIPS = 10  # as in Li et al.
 FEWEST_SPEAKERS = 2
 _DIGIT_TAKE = re.compile(r"[0-9]_.+")
 

@@ -1,4 +1,4 @@
-"""The `paper` suite: the first paper's Voice-1 protocol, and the same with a fair impostor.
+"""The `paper` suite: Li et al.'s Voice-1 protocol, and the same with a fair impostor.
 
 The paper gives each talker a height and a distance of their own, so its impostors never stand
 where their victims do. Talkers are points in an empty room, and there is no echo ranging.

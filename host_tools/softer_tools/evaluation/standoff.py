@@ -37,7 +37,7 @@ FEWEST_SPEAKERS = 8  # PLS is fitted on half of them
 FEWEST_DISTANCES = 3  # two under test, and one for PLS to learn from
 PAPER_DIMENSIONS = 25
 
-# Each engine's embedding as it is, after the paper's PLS, and through the door's own voice check.
+# Each embedding as it is, after Fowler et al.'s PLS, and through the door's own voice check.
 SYSTEMS = {
     "supervector": ("supervector, no PLS", "supervector, paper's PLS", "built-in engine"),
     "neural": ("plain CAM++", "CAM++, paper's PLS", "Softer"),
@@ -86,7 +86,7 @@ def evaluate(run: Run) -> SuiteResult:
         f"Real speech ({run.corpus.name}, {len(speakers)} speakers) convolved with measured room "
         "responses: one microphone, no added noise, the voice check alone.",
         f"Each speaker enrolls with {ENROLLMENT_TAKES} takes and makes up to {ATTEMPTS} attempts, "
-        "against their own half of the speakers. The paper's PLS is fitted on the other half, at "
+        "against their own half of the speakers. The PLS is fitted on the other half, at "
         "the distances not under test. The engines' shipped arrays have seen no measured room.",
     ]
     return SuiteResult(summary, tables)
@@ -250,6 +250,7 @@ def _tables(
             f"{room.name}: summary",
             f"Equal error rates in percent. Each cell has {true:,} true and {false:,} false "
             "trials. The slope is a straight line's, through error against distance mismatch.",
+            # These are released JSON keys, so their spelling stays.
             ["system", "same distance", "all cells", "worst cell", "slope per metre"],
             overview,
             [

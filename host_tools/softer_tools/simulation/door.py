@@ -52,7 +52,7 @@ class SimulatedDoor:
         self.scene = EMPTY
         self.temperature_c = CALIBRATION_C
         self.latency_s = LATENCY_S
-        # Told, before each read returns, what the door's speaker gave out meanwhile.
+        # Told, before each read returns, what the door's loudspeaker gave out meanwhile.
         self.on_sound: Callable[[Samples], None] | None = None
         self._rng = np.random.default_rng([self.site.seed, seed])
         self._noise_start = int(self._rng.integers(2**24))

@@ -99,7 +99,7 @@ def convolved(mono: Samples, response: Samples) -> Samples:
 def _transducer_response(
     microphones: Microphones, rate_hz: int, lowest_hz: float | None
 ) -> NDArray[np.complex64]:
-    """The microphones after a radiator with this bass limit, or after the door's own speaker."""
+    """The microphones after a radiator with this bass limit, or after the door's loudspeaker."""
     hz = fft.rfftfreq(round(RESPONSE_S * rate_hz), 1 / rate_hz)
     source = door_speaker_response(hz) if lowest_hz is None else high_pass(hz, lowest_hz)
     return (source * microphones.response(hz)).astype(np.complex64)

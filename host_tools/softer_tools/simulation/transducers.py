@@ -1,4 +1,4 @@
-"""The door's own speaker and microphones, with their flaws. 1 is the microphones' full scale."""
+"""The door's loudspeaker and microphones, with their flaws. 1 is the microphones' full scale."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +13,7 @@ SELF_NOISE_DB = 35.0  # white, up to 24 kHz; the INMP441's is 33 dBA
 STEPS = 2**15  # 16-bit samples, the coarsest of the supported boards
 WIDEST_MISMATCH_DB = 2.0
 
-DOOR_SPEAKER_DB = 78.0  # SPL at 1 m for an RMS of 1: a 28 mm speaker at half a watt
+DOOR_SPEAKER_DB = 78.0  # SPL at 1 m for an RMS of 1: a 28 mm loudspeaker at half a watt
 
 
 def amplitude(level_db: float) -> float:

@@ -1,4 +1,4 @@
-"""A scripted visitor, who knows only what the door's speaker has said."""
+"""A scripted visitor, who knows only what the door's loudspeaker has said."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,7 @@
 """The field check: did this sound come from a mouth where the echo found a face?
 
 Everything is measured against what the door's own bank expects at the measured distance. That is
-the first paper's reconstruction, taken to one common reference instead of to the enrolled
+Li et al.'s reconstruction, taken to one common reference instead of to the enrolled
 distance, and it leaves nothing of a particular door's microphones in a template. The
 sound-field feature (SFF) is a log ratio, so subtracting the bank's is the same as filtering.
 """
@@ -45,7 +45,7 @@ class FieldTemplate:
 
 
 def sound_field(spectra: GatedSpectra) -> tuple[Floats, Floats]:
-    """The paper's SFF, the mean log ratio of the channels, and the cells behind each value."""
+    """Li et al.'s SFF, the mean log ratio of the channels, and the cells behind each value."""
     first, second = np.where(spectra.kept, spectra.power, 1)
     cells: Floats = spectra.kept.sum(axis=0, dtype=np.float32)
     return 10 * np.log10(first / second).sum(axis=0) / np.maximum(cells, 1), cells
@@ -80,7 +80,7 @@ def enroll(probes: Sequence[FieldProbe], earlier: FieldTemplate | None = None) -
 
 
 def likelihood(probe: FieldProbe, template: FieldTemplate) -> float:
-    """The paper's score: the SFF under the person's mixture."""
+    """Li et al.'s score: the SFF under the person's mixture."""
     return mixture.log_likelihood(template.mixture, probe.sff_db, probe.cells)
 
 

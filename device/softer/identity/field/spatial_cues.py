@@ -5,7 +5,7 @@ part is the level in nepers and the imaginary part is the phase. Three cues are 
 
 *Range.* The bank shows how the ratio moves as a source recedes. A sound's departure from the
 expected ratio, projected on that movement, is 0 at the face and 1 at a meter. Next to a wall much
-of the movement is in the phase, which the paper's level ratio cannot see.
+of the movement is in the phase, which Li et al.'s level ratio cannot see.
 
 *Delay.* The time between the microphones gives the bearing.
 

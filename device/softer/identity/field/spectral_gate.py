@@ -1,7 +1,7 @@
 """Spectral gating: which cells of each channel's spectrogram hold speech and not noise.
 
 Only the field check is gated. It reads the cells directly, so nothing is turned back into sound.
-The first paper denoises each channel with its own mask, which distorts their ratio, and attenuated
+Li et al. denoise each channel with its own mask, which distorts their ratio, and attenuated
 cells still count in a mean of logarithms. `python -m benchmarks.gating` compares the two.
 """
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from softer.audio.sound import SPEECH_RATE_HZ, Complexes, Floats, Samples
 from softer.identity.take import Speech
 
-FRAME = 400  # the first paper's 25 ms Hann frames, overlapping by half
+FRAME = 400  # Li et al.'s 25 ms Hann frames, overlapping by half
 HOP = FRAME // 2
 # From 120 Hz, above mains hum, to 7.4 kHz, where resampling to 16 kHz starts to roll off.
 _BINS = slice(3, 186)

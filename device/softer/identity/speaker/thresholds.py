@@ -25,7 +25,7 @@ class Thresholds:
     top_k: int  # how many of the most similar cohort voices normalize a score
     probe_weight: float  # of the probe's cohort statistics; the rest is the template's
     cohort_weight: float  # how much of the cohort's mean cosine is subtracted
-    divide_by_std: bool  # as s-norm does; it made the neural scale depend on the corpus
+    divide_by_std: bool  # as in s-norm; with the neural engine that makes the scale vary by corpus
     warp_penalty: float  # per semitone, for matching a warped centroid
     embedding_noise_s: float  # speech this long gives an embedding that is half noise; not fitted
     warped_segments: int  # how many segments of an enrollment are warped; fewer save time
