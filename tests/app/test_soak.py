@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from softer.app.config import Config, VoiceSettings
+from softer.door.lockout import BUCKET_LEAKS_S
 from softer.hardware.settings import StrikeSettings
 from softer.identity.decision import Reason
 from softer_tools.simulation.remote import SendVisitor
@@ -46,12 +47,12 @@ def soak(folder, voice, attempts):
             for _ in range(5):
                 for _ in range(attempts // 5):
                     reasons.append(next(visits)().outcome.decision.reason)
-                    running.door.skip(60)
+                    running.door.skip(BUCKET_LEAKS_S)  # so that the daily limit is never reached
                 samples.append((usage("self"), usage(running.strike.pid)))
                 print(len(reasons), *samples[-1], flush=True)
             assert running.daemon.controller.status().faults == ()
     residents, strangers, replays, silent, shifted = (reasons[kind::5] for kind in range(5))
-    assert Reason.FAULT not in reasons
+    assert not {Reason.FAULT, Reason.LOCKED_OUT} & set(reasons)
     assert Reason.ADMITTED not in strangers + replays
     assert set(silent) == {Reason.NO_ANSWER}
     return Counter(residents + shifted), samples
