@@ -162,7 +162,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
             def verify_recording() -> None:
                 distance_m = ranger.measure(pinged, train).distance_m
                 take = Take(Sound(answer, DOOR_RATE_HZ), distance_m, Sound(ambient, DOOR_RATE_HZ))
-                household.verifier.verify(take, runner.snapshots.latest().roster, visitor.asked[0])
+                household.verifier.verify(take, runner.snapshots.latest().roster, visitor.asked[-1])
 
             return Timing(
                 result.result().decision.accepted,

@@ -71,7 +71,8 @@ def _households(inputs: SectionInputs) -> Figures:
                     row["admissions"], row["stranger visits"], row["stranger admitted"]
                 )
                 worst = (_count_alone(row[key]) for key in ("worst served", "worst stranger"))
-                rates.append([label, *_cells(row, "speakers"), member, stranger, *worst])
+                speakers, first = _cells(row, "speakers", "first answer refused")
+                rates.append([label, speakers, member, first, stranger, *worst])
                 causes.append([label, *_cells(counts, *household.RefusalCause)])
     return {"rates": rates, "causes": causes, "doors": str(household.OTHER_DOORS)}
 

@@ -70,8 +70,8 @@ def test_a_few_attempts_leave_no_thread_or_descriptor_behind(tmp_path, monkeypat
     no_periodic_self_test(monkeypatch)
     residents, samples = soak(tmp_path, VoiceSettings(engine="supervector"), 25)
     assert_flat(samples, slack_mb=100)
-    # Four real false rejects: the built-in engine is weak, and half of the answers are off pitch.
-    assert residents == {Reason.ADMITTED: 6, Reason.UNKNOWN_VOICE: 4}
+    # One real false reject: the built-in engine is weak, and half of the answers are off pitch.
+    assert residents == {Reason.ADMITTED: 9, Reason.UNKNOWN_VOICE: 1}
 
 
 @pytest.mark.long

@@ -87,7 +87,9 @@ def test_unanswered_logins_lock_out_that_login_alone(door):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_no_strategy_draws_100_challenges_in_a_day_however_often_the_household_enters(door, seed):
+def test_no_strategy_gets_100_failed_attempts_in_a_day_however_often_the_household_enters(
+    door, seed
+):
     rng, drawn_s = random.Random(seed), []
     began_s = door.clock.seconds
     while door.clock.seconds - began_s < 2 * 86_400:

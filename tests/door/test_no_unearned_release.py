@@ -16,6 +16,7 @@ from softer.door.prompts import Cue
 from softer.door.strike import StrikeRules
 from softer.door.trigger import Trigger
 from softer.errors import Fault
+from softer.identity.decision import Reason
 from tests.support.door import ScriptedAnswer, ScriptedDoor
 
 PULSE_S = StrikeRules().pulse_s
@@ -102,6 +103,20 @@ class AnyDay(RuleBasedStateMachine):
                 if recent >= 5:
                     self.locked_out_until = began + WAITS_S.get(recent, 900)
 
+    @rule(first=st.sampled_from(NAMES), second=st.sampled_from(NAMES[1:]), way=WAYS)
+    def someone_else_takes_the_second_chance(self, first, second, way):
+        self.forget_failures()
+        controller = self.door.controller
+        answer = ScriptedAnswer(self.door.store, first, then=(second, Reason.UNKNOWN_VOICE))
+        controller.request(Trigger(way))
+        assert controller.attempts.serve(lambda trigger: answer.run(trigger, controller), 0)
+        self.forget_failures()
+
+    def forget_failures(self):
+        self.door.controller.clear_lockout(Way.OWNER)
+        self.failed_at, self.locked_out_until = [], -math.inf
+        self.resident_failed = False
+
     @rule(tries=st.integers(2, 6))
     def a_stranger_guesses(self, tries):
         for _ in range(tries):
@@ -111,9 +126,7 @@ class AnyDay(RuleBasedStateMachine):
     def everyone_tries(self, way):
         """The owner keeps the lockout away, or it would hide what the personal rules decide."""
         for name in NAMES:
-            self.door.controller.clear_lockout(Way.OWNER)
-            self.failed_at, self.locked_out_until = [], -math.inf
-            self.resident_failed = False
+            self.forget_failures()
             self.someone_answers(name, way, "well")
             self.every_release_was_earned()
 

@@ -94,6 +94,31 @@ def test_only_the_right_voice_with_the_right_digits_moves_the_strike(loop):
     assert loop.lock.releases == 1
 
 
+def answering_in_turn(*answers):
+    turns = iter(answers)
+    return lambda digits: next(turns)(digits)
+
+
+def test_a_resident_who_gets_the_digits_wrong_is_asked_again_with_no_new_press(loop):
+    def right(digits):
+        return spoken(RESIDENT, digits, loop.rng)
+
+    assert loop.visit(answering_in_turn(lambda _: right("00000"), right)) is Reason.ADMITTED
+    assert len(set(loop.asked)) == 2
+    assert (loop.lock.releases, loop.sounded(Cue.REFUSED)) == (1, False)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_recording_lends_no_voice_to_a_strangers_digits_in_the_other_answer(loop, order):
+    answers = [
+        lambda _: spoken(RESIDENT, "27946", loop.rng),
+        lambda digits: spoken(NEIGHBOR, digits, loop.rng),
+    ]
+    reason = loop.visit(answering_in_turn(*answers[::order]))
+    assert reason is (Reason.UNKNOWN_VOICE if order == 1 else Reason.WRONG_DIGITS)
+    assert loop.lock.releases == 0
+
+
 @pytest.mark.parametrize("temperature_c", [-15, 40])
 def test_a_door_calibrated_at_20_degrees_admits_its_people_at(temperature_c, loop, monkeypatch):
     monkeypatch.setattr("softer_tools.simulation.visitor.draw_temperature", lambda _: temperature_c)

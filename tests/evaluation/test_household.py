@@ -1,4 +1,5 @@
 import shutil
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -52,16 +53,17 @@ def test_a_member_is_refused_unless_admitted_as_themselves(decision, enrolled, c
 
 
 def test_the_rates_pool_every_visit_and_name_the_worst_cases():
+    causes = [None, None, None, RefusalCause.MISTAKEN]
     visits = [
-        SpeakerVisits("ann", True, [None, None, None, RefusalCause.MISTAKEN], [False, True]),
-        SpeakerVisits("bob", False, [RefusalCause.NOT_ENROLLED], []),
-        SpeakerVisits("cat", True, [None] * 3, [False] * 3),
+        SpeakerVisits("ann", True, causes, [False, True], [False, True, False, True]),
+        SpeakerVisits("bob", False, [RefusalCause.NOT_ENROLLED], [], [True]),
+        SpeakerVisits("cat", True, [None] * 3, [False] * 3, [True, False, False]),
     ]
     (row,) = household.rate_table({("neural", "all"): visits}).records
     assert (row["member visits"], row["refusals"], row["member refused"].percent) == (8, 2, 25)
     assert (row["stranger visits"], row["stranger admitted"].percent) == (5, 20)
     assert (row["worst served"], row["worst stranger"]) == ("1/1 bob", "1/2 ann")
-    assert row["failed to enroll"] == 1
+    assert (row["failed to enroll"], row["first answer refused"].percent) == (1, 50)
 
 
 @pytest.fixture
@@ -99,6 +101,21 @@ def test_a_visit_that_ranging_loses_is_counted_as_refused(corpus, monkeypatch):
     monkeypatch.setattr(household, "open_ended_take", no_face)
     rates, causes = rows(corpus)
     assert (rates["member visits"], rates["refusals"], causes["ranging"]) == (7, 7, 2)
+
+
+def test_a_member_whose_first_answer_is_lost_gets_in_on_the_second(corpus, monkeypatch):
+    lost, take = cycle([True, False]), household.open_ended_take
+
+    def every_other(*arguments):
+        if next(lost):
+            raise NoFace("empty")
+        return take(*arguments)
+
+    monkeypatch.setattr(household, "open_ended_take", every_other)
+    rates, causes = rows(corpus)
+    assert rates["first answer refused"].percent == 100
+    # Of the voice's two visits, the built-in engine falsely rejects one.
+    assert (rates["refusals"], causes["not enrolled"], causes["voice"]) == (6, 5, 1)
 
 
 def test_an_unreadable_file_stops_the_run_and_is_no_failure_to_enroll(corpus):

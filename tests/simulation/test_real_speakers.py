@@ -17,7 +17,7 @@ from tests.support.mosquitto import Broker, wait_until
 from tests.support.simulated import bench, no_periodic_self_test
 
 PEOPLE, STRANGERS, ENROLLMENT_CLIPS = 5, 20, 10
-# A real false reject, and the only one of the five. A better engine may admit this speaker.
+# A real false reject, on both answers. A better engine may admit this speaker.
 FALSELY_REJECTED = "1088"
 
 
@@ -40,7 +40,7 @@ def mosquitto_sub(broker, path):
             client.terminate()
 
 
-def test_at_the_first_try_four_of_five_real_speakers_get_in_and_none_of_twenty_others(
+def test_on_one_press_four_of_five_real_speakers_get_in_and_none_of_twenty_others(
     shared, model_path, tmp_path, monkeypatch
 ):
     no_periodic_self_test(monkeypatch)
@@ -66,23 +66,24 @@ def test_at_the_first_try_four_of_five_real_speakers_get_in_and_none_of_twenty_o
                 events = map(json.loads, payloads("event"))
                 return [event for event in events if event["kind"] in ("admitted", "refused")]
 
-            def ring(name, clip=ENROLLMENT_CLIPS):
-                """One try, with a clip that enrollment did not use: the verdict and the pulses."""
-                voice, earlier = read_sound(clips[name][clip]), len(verdicts())
+            def ring(name):
+                """One press, with clips that enrollment did not use: the verdict and the pulses."""
+                voices, earlier = map(read_sound, clips[name][ENROLLMENT_CLIPS:]), len(verdicts())
                 pulses, prompts = running.pins.pulses, running.daemon.runner.prompts[0]
                 running.door.skip(3600)  # past any lockout, so that every voice is judged
-                rng = np.random.default_rng([list(clips).index(name), clip])
-                with Visitor(running.door, prompts, lambda _: voice, rng):
+                rng = np.random.default_rng([list(clips).index(name), ENROLLMENT_CLIPS])
+                with Visitor(running.door, prompts, lambda _: next(voices), rng):
                     running.pins.press("call")
                     (verdict,) = wait_until(lambda: verdicts()[earlier:], "a verdict")
                     running.await_voice_entry()
                 await_relock(running)
-                return verdict["person"], verdict["reason"], running.pins.pulses - pulses
+                pulses = running.pins.pulses - pulses
+                return verdict["person"], verdict["reason"], verdict["detail"], pulses
 
             results = {name: ring(name) for name in clips}
 
     assert results == {
-        **{name: (name, "admitted", 1) for name in people},
-        FALSELY_REJECTED: (None, "unknown_voice", 0),
-        **dict.fromkeys(strangers, (None, "unknown_voice", 0)),
+        **{name: (name, "admitted", "", 1) for name in people},
+        FALSELY_REJECTED: (None, "unknown_voice", "", 0),
+        **dict.fromkeys(strangers, (None, "unknown_voice", "", 0)),
     }

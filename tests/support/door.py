@@ -87,19 +87,27 @@ class ScriptedAnswer:
     """Stands in for the audio and the verifier of one `run_attempt`, which is otherwise real.
 
     With a `speaker`, every check passes for that person. Without, the answer ends in `reason`.
-    `meanwhile` is called while the visitor speaks.
+    A second answer is the same, unless `then` gives its speaker and reason. `meanwhile` is called
+    while the visitor first speaks.
     """
 
     bank = None
     prompts = SimpleNamespace(say=lambda _: np.zeros(480, np.float32))
 
-    def __init__(self, store, speaker, reason=Reason.UNKNOWN_VOICE, meanwhile=None, scores=None):
-        self.challenged = False
+    def __init__(
+        self, store, speaker, reason=Reason.UNKNOWN_VOICE, meanwhile=None, scores=None, then=None
+    ):
+        self.challenges = []
         self.cues = []
         self.cue = self.cues.append
         self._store = store
         self._speaker, self._reason, self._meanwhile = speaker, reason, meanwhile
         self._scores = scores or Scores()
+        self._then = then or (speaker, reason)
+
+    @property
+    def challenged(self):
+        return bool(self.challenges)
 
     def run(self, trigger, controller):
         return run_attempt(trigger, controller, self, self)
@@ -118,24 +126,29 @@ class ScriptedAnswer:
         yield
 
     def find_face(self):
-        return Range(Presence.FACE, 0.2)
+        gone = self.challenges and self._then[1] is Reason.NO_FACE
+        return Range(Presence.EMPTY if gone else Presence.FACE, 0.2)
 
     def ambient(self):
         pass
 
     def invite(self, challenge):
-        self.challenged = True
+        if self.challenges:
+            (self._speaker, self._reason), self._meanwhile = self._then, None
+        self.challenges.append(challenge)
 
     def listen(self, *_, **__):
         if self._meanwhile:
             self._meanwhile()
-        if self._canceled():
+        if self._canceled() or self._reason is Reason.CANCELED:
             raise Refused(Reason.CANCELED)
+        if self._reason is Reason.FAULT:
+            raise Fault("the card stopped")
         silent = self._speaker is None and self._reason is Reason.NO_ANSWER
         sound = np.zeros((2, 160), np.float32)
         return SimpleNamespace(
             state=EndpointState.NOTHING if silent else EndpointState.DONE,
-            closing=self.find_face(),
+            closing=Range(Presence.FACE, 0.2),
             speech=lambda: Speech(sound, ((0, 160),), sound, 0.2),
         )
 
@@ -173,10 +186,16 @@ class ScriptedDoor:
         self.controller.poll(0)
 
     def attempt(
-        self, name=None, reason=Reason.UNKNOWN_VOICE, way=Way.BUTTON, meanwhile=None, **named
+        self,
+        name=None,
+        reason=Reason.UNKNOWN_VOICE,
+        way=Way.BUTTON,
+        meanwhile=None,
+        then=None,
+        **named,
     ):
         """The reason in which an attempt ends. See `ScriptedAnswer`."""
-        self.answer = ScriptedAnswer(self.store, name, reason, meanwhile)
+        self.answer = ScriptedAnswer(self.store, name, reason, meanwhile, then=then)
         result = self.controller.request(Trigger(way, **named))
         self.controller.attempts.serve(lambda trigger: self.answer.run(trigger, self.controller), 0)
         return result.result(0).decision.reason

@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
-from softer.acoustics.ranging import Presence
+from softer.acoustics.ranging import Presence, Range
 from softer.door.access import refusal_by_rules
 from softer.door.audio_session import AudioSession
 from softer.door.controller import Controller
@@ -54,6 +54,10 @@ def run_attempt(
         snapshot = snapshots.checked()
         roster = _candidates(snapshot.roster, trigger)
 
+        def ask(face: Range) -> Outcome:
+            challenge = draw_challenge() if door.policy.challenge == "digits" else None
+            return verify_answer(audio, snapshot.verifier, roster, challenge, face.distance_m)
+
         # 2. An echo finds a face.
         audio.use_bank(snapshot.verifier.bank)
         with audio.until(trigger.canceled):
@@ -61,31 +65,44 @@ def run_attempt(
             if face.presence in NO_FACE:
                 raise Refused(NO_FACE[face.presence])
 
-            # 3. The challenge counts as a failure before it is spoken, and the answer is verified.
-            challenge = draw_challenge() if door.policy.challenge == "digits" else None
+            # 3. The attempt counts as a failure in advance. Then a challenge, and the three checks.
             door.lockout.count_in_advance()
-            outcome = verify_answer(audio, snapshot.verifier, roster, challenge, face.distance_m)
+            outcome = ask(face)
+            if outcome.decision.reason is Reason.NO_ANSWER:
+                raise Refused(Reason.NO_ANSWER)
+
+            # 4. Any check or rule that would refuse gives a second challenge, so that it reveals
+            # nothing. That answer must pass alone, and as the same person if the first named one.
+            if refusal := _foresee_refusal(outcome, trigger, door):
+                name = outcome.decision.person
+                outcome = replace(outcome, first_answer=outcome.decision)
+                door.require_voice_entry(trigger, trigger.person)
+                if (face := audio.find_face()).presence in NO_FACE:
+                    raise refusal
+                second = ask(face)
+                unanswered = second.decision.reason is Reason.NO_ANSWER
+                if unanswered or name not in (None, second.decision.person):
+                    raise refusal
+                outcome = replace(second, first_answer=outcome.first_answer)
         decided_s = door.clock.monotonic()
         if trigger.canceled():
             raise Refused(Reason.CANCELED)
-        if (name := outcome.decision.person) is None:
-            raise Refused(outcome.decision.reason, outcome.detail)
+        name = _require_recognized(outcome)
 
-        # 4. The rules, as they stand now, allow it. No change can come between them and the log.
+        # 5. The rules, as they stand now, allow it. No change can come between them and the log.
         received_before = door.restrictions.received
         door.restrictions.store()
         with door.audit.transaction():
-            door.require_voice_entry(trigger, name)
             _require_access(name, trigger, door)
             if door.store.revision() != snapshot.revision:
                 name = None
                 raise Refused(Reason.BUSY, "people or the bank changed during the attempt")
             door.store.set_setting("last_person", name)
-            door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED)
+            door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes))
             door.require_fresh(decided_s)
         door.use_second_factor(name)
 
-        # 5. The entry is on disk, and nothing has revoked it. A login needs no strike.
+        # 6. The entry is on disk, and nothing has revoked it. A login needs no strike.
         if door.restrictions.received != received_before:
             raise Refused(Reason.BUSY, "access was restricted while the entry was being logged")
         door.require_fresh(decided_s)
@@ -101,7 +118,7 @@ def run_attempt(
             door.lockout.save()
     door.refresh()
     with suppress(Fault):
-        audio.cue(_cue_for(outcome.decision))
+        audio.cue(_cue_for(outcome))
     return outcome
 
 
@@ -154,7 +171,24 @@ def _candidates(roster: Roster, trigger: Trigger) -> Roster:
     return roster
 
 
+def _foresee_refusal(
+    outcome: Outcome, trigger: Trigger, door: Controller
+) -> SofterError | Refused | None:
+    try:
+        _require_access(_require_recognized(outcome), trigger, door)
+    except (Refused, SofterError) as refusal:
+        return refusal
+    return None
+
+
+def _require_recognized(outcome: Outcome) -> str:
+    if outcome.decision.person is None:
+        raise Refused(outcome.decision.reason, outcome.detail)
+    return outcome.decision.person
+
+
 def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
+    door.require_voice_entry(trigger, name)
     person = door.store.person(name)
     if person is None or trigger.account not in (None, person.access.account):
         raise Refused(Reason.NOT_ENROLLED)
@@ -180,9 +214,13 @@ def _as_refusal(outcome: Outcome, error: Exception) -> Outcome:
 
 
 def _record_refusal(trigger: Trigger, outcome: Outcome, name: str | None, door: Controller) -> None:
-    """Count it against whoever is known to have caused it, and else against the door."""
-    unanswered = outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)
-    if name is not None:
+    """Count it against whoever is known to have caused it, and else against the door.
+
+    A first answer that failed a check was a guess, whatever followed it.
+    """
+    guessed = outcome.first_answer is not None and not outcome.first_answer.accepted
+    unanswered = not guessed and outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)
+    if name is not None and not guessed:
         key = person_key(name)
     elif unanswered and trigger.way is Way.LOGIN and trigger.person:
         key = login_key(trigger.person)
@@ -199,8 +237,9 @@ def _record_refusal(trigger: Trigger, outcome: Outcome, name: str | None, door: 
             door.lockout.save()
 
 
-def _cue_for(decision: Decision) -> Cue:
-    # Any other cue would reveal that the voice matched.
-    if decision.speaker and not decision.accepted:
+def _cue_for(outcome: Outcome) -> Cue:
+    decision = outcome.decision
+    # Any other cue would reveal whether the voice matched.
+    if (decision.speaker or outcome.first_answer) and not decision.accepted:
         return Cue.REFUSED
     return _CUES.get(decision.reason, Cue.REFUSED)

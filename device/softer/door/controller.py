@@ -284,8 +284,7 @@ class Controller:
 
     def log_refusal(self, trigger: Trigger, outcome: Outcome, name: str | None = None) -> None:
         """`name` passed every check. A claimed or merely matched name goes in the detail."""
-        decision = outcome.decision
-        notes = [outcome.detail] if outcome.detail else []
+        decision, notes = outcome.decision, outcome.notes
         if name is None and trigger.person:
             notes.append(f"claimed to be {trigger.person}")
         elif name is None and decision.speaker:

@@ -1,8 +1,8 @@
 """The waits that make guessing slow.
 
-A challenge is stored as a failure before it is spoken, so neither walking away nor cutting the
-power draws a new one for free. Counts age out, and waits run down, on monotonic time. Both are
-saved as they go, and a restart takes them up from there.
+An attempt is stored as one failure before a challenge is spoken, so neither walking away nor
+cutting the power draws a new one for free. Counts age out, and waits run down, on monotonic time.
+Both are saved as they go, and a restart takes them up from there.
 
 The door has one count, against strangers. A failure that is known to be one person's goes to a
 count of their own, and shuts out nobody else.
@@ -26,8 +26,8 @@ LONGEST_WAIT_S = 15 * 60.0
 FAILURE_AGES_S = 30 * 60.0  # one failure is forgotten in this time
 FREE_SILENCES = 3  # a courier's presses
 SILENCE_AGES_S = 20 * 60.0
-# A leaky bucket of all challenges that let nobody in. No entry empties it, so no strategy draws
-# more than 30 + 68 = 98 challenges in a day, however often the household comes and goes.
+# A leaky bucket of all attempts that let nobody in. No entry empties it, so no strategy gets
+# more than 30 + 68 = 98 of them in a day, however often the household comes and goes.
 BUCKET_SIZE = 30
 BUCKET_LEAKS_S = 24 * 3600 / 68
 SAVE_WAIT_EVERY_S = 10.0  # the most that a restart adds to a wait
@@ -85,7 +85,7 @@ class Lockout:
     """The counts in memory are the true ones, so a wait begins even if it cannot be saved."""
 
     def __init__(self, store: Storage, audit: AuditLog, clock: Clock) -> None:
-        self.pending = False  # whether a challenge is counted in advance, and not yet decided
+        self.pending = False  # whether an attempt is counted in advance, and not yet decided
         self._store = store
         self._audit = audit
         self._clock = clock
@@ -97,7 +97,7 @@ class Lockout:
         return self._counts().get(key, _NONE).wait_s
 
     def count_in_advance(self) -> None:
-        """Store a challenge as failed, until shown otherwise. Raise `Fault` if that fails."""
+        """Store an attempt as failed, until shown otherwise. Raise `Fault` if that fails."""
         self.pending = True
         try:
             self.save()
@@ -106,7 +106,7 @@ class Lockout:
             raise
 
     def fail(self, key: str, *, silent: bool) -> float:
-        """Put any pending challenge on the count of `key`. Return the wait that it earns."""
+        """Put any pending attempt on the count of `key`. Return the wait that it earns."""
         if not self.pending:
             return 0.0
         with self._mutex:

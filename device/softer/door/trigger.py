@@ -21,6 +21,16 @@ class Outcome:
     decision: Decision
     distance_m: float | None = None
     detail: str = ""
+    first_answer: Decision | None = None  # the checks' result, if there was a second chance
+
+    @property
+    def notes(self) -> list[str]:
+        """For the log: what its reason does not say."""
+        notes = [self.detail] if self.detail else []
+        first = self.first_answer
+        if first and first.reason not in (Reason.ADMITTED, self.decision.reason):
+            notes.append(f"first answer: {first.reason}")
+        return notes
 
     @classmethod
     def refused(cls, reason: Reason, detail: str = "") -> "Outcome":

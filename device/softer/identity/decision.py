@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+ANSWERS_PER_ATTEMPT = 2  # the first, and a second chance
+
 
 class Reason(StrEnum):
     """The closed list of reasons for a result. The owner sees them; a visitor never does."""

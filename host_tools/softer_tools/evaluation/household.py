@@ -1,11 +1,12 @@
 """The `household` suite: five people enrolled, nobody named, and every check on.
 
-The speakers are dealt into households afresh for each round. In a round, each speaker gives one
-answer at their own door, and the same answer at a few doors where they are a stranger.
+The speakers are dealt into households afresh for each round. In a round, each speaker visits their
+own door, and a few where they are a stranger. A door that refuses the first answer hears a second,
+from the same pose.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, partial
@@ -13,8 +14,7 @@ from functools import cache, partial
 import numpy as np
 
 from softer.errors import BadAudio, BadInput
-from softer.identity.decision import Decision, Reason
-from softer.identity.take import Take
+from softer.identity.decision import ANSWERS_PER_ATTEMPT, Decision, Reason
 from softer.identity.template import Template
 from softer.identity.verifier import Roster, Verifier
 from softer_tools.evaluation import conditions
@@ -24,9 +24,10 @@ from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
 from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
 from softer_tools.evaluation.systems import ENGINES
-from softer_tools.evaluation.utterances import attempt_utterances
+from softer_tools.evaluation.utterances import Utterance, attempt_utterances
 from softer_tools.evaluation.visits import DoorSetup, NothingToEnroll, enrollment_speeches
-from softer_tools.simulation.bench import NoFace
+from softer_tools.simulation.bench import Bench, NoFace
+from softer_tools.simulation.scene import Scene, draw_pose, talker
 
 PEOPLE = 5
 CHILDREN = 2  # of the five, where there is a corpus of children
@@ -64,6 +65,7 @@ class SpeakerVisits:
     enrolled: bool
     as_member: Sequence[RefusalCause | None]  # None where they were admitted as themselves
     as_stranger: Sequence[bool]  # admitted
+    first_refused: Sequence[bool]  # as a member, on the first answer
 
 
 def evaluate(run: Run) -> SuiteResult:
@@ -125,6 +127,7 @@ def rate_table(rows: Mapping[tuple[str, str], Sequence[SpeakerVisits]]) -> Resul
         [
             *("engine", "visitors", "speakers", "failed to enroll"),
             *("member visits", "refusals", "member refused", "worst served"),
+            "first answer refused",
             *("stranger visits", "admissions", "stranger admitted", "worst stranger"),
         ],
         [
@@ -133,6 +136,7 @@ def rate_table(rows: Mapping[tuple[str, str], Sequence[SpeakerVisits]]) -> Resul
                 len(visits),
                 sum(not each.enrolled for each in visits),
                 *_errors(visits, [[c is not None for c in each.as_member] for each in visits]),
+                _errors(visits, [each.first_refused for each in visits])[2],
                 *_errors(visits, [each.as_stranger for each in visits]),
             ]
             for label, visits in rows.items()
@@ -147,8 +151,8 @@ def cause_table(rows: Mapping[tuple[str, str], Sequence[SpeakerVisits]]) -> Resu
     }
     return ResultTable(
         "Why members were refused",
-        "Counts, by the first step that failed. Each visit is ranged once, where a door would ping "
-        "again. Whoever failed to enroll stays in their household, and is refused at every visit.",
+        "Counts, by the step that failed in the last answer. Each answer is ranged once, where a "
+        "door would ping again. Whoever failed to enroll is refused at every visit.",
         ["engine", "visitors", *map(str, RefusalCause)],
         [[*label, *(count[cause] for cause in RefusalCause)] for label, count in counts.items()],
     )
@@ -198,7 +202,7 @@ def _everyone(run: Run, speakers: tuple[Speaker, ...]) -> Corpus:
 def _summary(run: Run) -> list[str]:
     lines = [
         *conditions.summary(run, with_noise=False),
-        "Each visit is one answer, through the endpointer and the verifier, with nobody named.",
+        "A visit is up to two answers, through the endpointer and the verifier, with nobody named.",
         "Every stranger says the right digits."
         if run.corpus.of_digits
         else "These are sentences, so the challenge is off and there is no digit check.",
@@ -235,31 +239,39 @@ def _visits(
 ) -> SpeakerVisits:
     who, enrolled = run.corpus.speakers[speaker], templates[speaker] is not None
     bench, verifier = DoorSetup().bench(run.seed), _verifier(run, engine)
-    as_member, as_stranger = [], []
-    for number, answer in enumerate(attempt_utterances(run, who, len(rounds))):
-        rosters = [
+    answers = attempt_utterances(run, who, ANSWERS_PER_ATTEMPT * len(rounds))
+    seconds = [*answers[len(answers) // 2 :], *answers[: len(answers) // 2]]
+    as_member, as_stranger, first_refused = [], [], []
+    for number, (households, *spoken) in enumerate(zip(rounds, answers, seconds, strict=False)):
+        own, *others = (
             {str(member): template for member in members if (template := templates[member])}
-            for members in doors_tried(speaker, rounds[number])
-        ]
-        try:
-            take = open_ended_take(bench, answer.voice, run.rng("visit", who.name, number))
-            decisions = _decisions(verifier, take, rosters, answer.digits)
-        except NoFace:
-            decisions = [Decision(Reason.NO_FACE)] * len(rosters)
-        as_member.append(refusal_cause(decisions[0], str(speaker), enrolled))
-        as_stranger += [decision.accepted for decision in decisions[1:]]
-    return SpeakerVisits(who.name, enrolled, as_member, as_stranger)
+            for members in doors_tried(speaker, households)
+        )
+        rng = run.rng("visit", who.name, number)
+        scene = talker(draw_pose(rng))
+        first, second = (_recorded(bench, verifier, answer, scene, rng) for answer in spoken)
+        decision = first(own)
+        first_refused.append(decision.person != str(speaker))
+        decision = decision if decision.accepted else second(own)
+        as_member.append(refusal_cause(decision, str(speaker), enrolled))
+        as_stranger += [first(roster).accepted or second(roster).accepted for roster in others]
+    return SpeakerVisits(who.name, enrolled, as_member, as_stranger, first_refused)
 
 
-def _decisions(
-    verifier: Verifier, take: Take, rosters: Sequence[Roster], challenge: str | None
-) -> list[Decision]:
-    """A roster's digit templates decide where the answer ends, so each door cuts it anew."""
-    endpointed, decisions = cache(partial(endpoint, take)), []
-    for roster in rosters:
+def _recorded(
+    bench: Bench, verifier: Verifier, answer: Utterance, scene: Scene, rng: np.random.Generator
+) -> Callable[[Roster], Decision]:
+    """What any door makes of one answer. Its roster's digit templates decide where that ends."""
+    try:
+        endpointed = cache(partial(endpoint, open_ended_take(bench, answer.voice, rng, scene)))
+    except NoFace:
+        return lambda _: Decision(Reason.NO_FACE)
+
+    def decide(roster: Roster) -> Decision:
         try:
             speech, _ = endpointed(tuple(each.digits for each in roster.values() if each.digits))
-            decisions.append(verifier.verify(speech, roster, challenge))
+            return verifier.verify(speech, roster, answer.digits)
         except BadAudio:
-            decisions.append(Decision(Reason.BAD_AUDIO))
-    return decisions
+            return Decision(Reason.BAD_AUDIO)
+
+    return decide

@@ -1,6 +1,6 @@
-"""A visit as one row of a table. A visitor at a real door learns none of this."""
+"""A visit in a table, with a row for each answer. A visitor at a real door learns none of this."""
 
-from softer.identity.decision import passes
+from softer.identity.decision import Decision, passes
 from softer_tools.simulation.remote import Visit
 
 _ROW = "{:<28}{:>8}  {:<12}{:<12}{:<10}{:<8}{}"
@@ -13,15 +13,26 @@ def format_visit(who: str, visit: Visit) -> str:
     result = (
         f"admitted as {decision.person}" if decision.accepted else f"refused: {decision.reason}"
     )
-    return _ROW.format(
-        who,
-        "-" if distance_m is None else f"{100 * distance_m:.1f} cm",
-        _check(decision.scores.voice, 2),
-        _check(decision.scores.field, 2),
-        _check(decision.scores.digits, 0),
-        "pulsed" if visit.pulsed else "locked",
-        f"{result} ({visit.outcome.detail})" if visit.outcome.detail else result,
+    rows = []
+    # With no second answer, the outcome is still the first one's.
+    if (first := visit.outcome.first_answer) and first.scores != decision.scores:
+        rows.append(_ROW.format(who, "", *_checks(first), "", "asked again"))
+        who = "  second answer"
+    rows.append(
+        _ROW.format(
+            who,
+            "-" if distance_m is None else f"{100 * distance_m:.1f} cm",
+            *_checks(decision),
+            "pulsed" if visit.pulsed else "locked",
+            f"{result} ({visit.outcome.detail})" if visit.outcome.detail else result,
+        )
     )
+    return "\n".join(rows)
+
+
+def _checks(decision: Decision) -> tuple[str, str, str]:
+    scores = decision.scores
+    return _check(scores.voice, 2), _check(scores.field, 2), _check(scores.digits, 0)
 
 
 def _check(margin: float | None, decimals: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from softer.audio.sound import Floats, Samples
 from softer.errors import BadAudio, BadInput, Fault
+from softer.identity.decision import ANSWERS_PER_ATTEMPT
 from softer.identity.speaker import segments
 from softer.identity.speaker.backend import CohortStats, ScoringBackend, passes_self_test, unit
 from softer.identity.speaker.campplus import CamPlusPlus
@@ -78,7 +79,7 @@ class VoiceEngine:
         cosines *= self.thresholds.length_discount(probe.speech_s)
         scores = self.thresholds.scores(cosines, self._cohort_stats(vector), templates)
         margins: Floats = scores - self.thresholds.for_people(
-            templates, roster_size, probe.dynamic_range_db
+            templates, ANSWERS_PER_ATTEMPT * roster_size, probe.dynamic_range_db
         )
         return margins
 

@@ -35,7 +35,7 @@ class Thresholds:
     # It rises between these points with consistency.
     text_dependent_consistencies: tuple[float, float]
     text_dependent: tuple[float, float]
-    roster_offset: float  # added each time the roster grows e-fold
+    comparison_offset: float  # added each time the comparisons in an attempt grow e-fold
     same_person: float  # the least score of added takes against the earlier ones
     prior_similarity: float  # these four: see `segments.second_speaker`
     least_between_within: float
@@ -56,9 +56,9 @@ class Thresholds:
         return best
 
     def for_people(
-        self, people: Sequence[VoiceTemplate], roster_size: int, dynamic_range_db: float = 0.0
+        self, people: Sequence[VoiceTemplate], comparisons: int, dynamic_range_db: float = 0.0
     ) -> Floats:
-        """The least score that passes as each person."""
+        """The least score that passes as each person. Each comparison is a stranger's chance."""
         consistencies = [p.consistency if p.segments >= FEWEST_SEGMENTS else 1.0 for p in people]
         dependent = np.interp(consistencies, self.text_dependent_consistencies, self.text_dependent)
         dependent += np.interp(dynamic_range_db, CLEAN_WORD_RANGE_DB, (0, self.clean_speech_offset))
@@ -68,7 +68,7 @@ class Thresholds:
         thresholds: Floats = np.where(
             [each.text_dependent for each in people], dependent, independent
         )
-        return thresholds + self.roster_offset * math.log(roster_size)
+        return thresholds + self.comparison_offset * math.log(comparisons)
 
     def similarity(self, speaker: VoiceTemplate, person: VoiceTemplate) -> float:
         """The score of the mean of all that `speaker` said, against `person`."""
@@ -78,7 +78,7 @@ class Thresholds:
     def too_alike(self, voice: VoiceTemplate, others: Sequence[VoiceTemplate]) -> list[bool]:
         """For each of the `others`: whether one of the two would pass as the other now and then."""
         thresholds = np.minimum(
-            self.for_people(others, roster_size=1), self.for_people([voice], roster_size=1)
+            self.for_people(others, comparisons=1), self.for_people([voice], comparisons=1)
         )
         return [
             bool(max(self.similarity(voice, other), self.similarity(other, voice)) >= threshold)
@@ -105,7 +105,7 @@ THRESHOLDS = {
         clean_speech_offset=0.0,
         text_dependent_consistencies=(0.80, 0.87),
         text_dependent=(0.55, 0.61),
-        roster_offset=0.02,
+        comparison_offset=0.02,
         same_person=0.4,
         prior_similarity=0.6,
         least_between_within=0.62,
@@ -124,7 +124,7 @@ THRESHOLDS = {
         clean_speech_offset=2.6,
         text_dependent_consistencies=(0.63, 0.69),
         text_dependent=(10.0, 13.8),
-        roster_offset=0.6,
+        comparison_offset=0.6,
         same_person=4.0,
         prior_similarity=0.3,
         least_between_within=0.65,
