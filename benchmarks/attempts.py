@@ -39,6 +39,7 @@ _MARGIN_S = 0.1  # of silence on each side of the clip that the stock steps are 
 @dataclass(frozen=True)
 class Timing:
     admitted: bool
+    cut_off: bool  # either answer was judged before its last word
     to_strike_s: float  # or to the refusal
     cpu_s: float
     peer_ready_s: float
@@ -63,6 +64,8 @@ class TimeRatio:
 class TimedDoor(SimulatedDoor):
     """Notes when the visitor's answer starts and when its last word ends."""
 
+    last_word_s = 0.0
+
     def say(self, voice: Sound, level_db: float, after_s: float) -> None:
         step = voice.rate_hz // 100
         power = voice.samples[0, : voice.frames // step * step].reshape(-1, step).var(axis=1)
@@ -74,6 +77,11 @@ class TimedDoor(SimulatedDoor):
 
 class TimedController(Controller):
     """Notes when the strike's process has driven the pin, or a refusal has been logged."""
+
+    def require_voice_entry(self, *details):
+        """The door asks this after each first answer, so it marks when that was judged."""
+        self.cut_off |= self.audio.now_s() < self.door.last_word_s
+        super().require_voice_entry(*details)
 
     def release(self, granted_s):
         super().release(granted_s)
@@ -105,7 +113,7 @@ def measure(household: Household):
 
     slow = _attempts(household, count // 2, SLOW_PAUSE_S, USUAL_PEOPLE)
     yield "Slow talkers: to strike, median", _versus(slow, "to_strike_s", "peer_ready_s", 50)
-    yield "Slow talkers: cut off", f"{sum(each.to_strike_s < 0 for each in slow)} of {len(slow)}"
+    yield "Slow talkers: cut off", f"{sum(each.cut_off for each in slow)} of {len(slow)}"
     yield "Slow talkers: admitted", f"{sum(each.admitted for each in slow)} of {len(slow)}"
 
     many = _attempts(household, count // 2, USUAL_PAUSE_S, MANY_PEOPLE)
@@ -129,7 +137,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
     ):
         household.move_into(store, people)
         controller = TimedController(Policy(), store, strike, clock)
-        controller.audio = audio
+        controller.audio, controller.door = audio, door
         engine = household.verifier.engine
         runner = AttemptRunner(controller, audio, lambda: engine, [prompts])
         runner.step(0)
@@ -137,6 +145,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
         def attempt(name: str) -> Timing:
             controller.clear_lockout(Way.OWNER)
             controller.poll(0)
+            controller.cut_off = False
             audio.discard()
             audio.tape.clear()
             began_s = door.elapsed_s
@@ -166,6 +175,7 @@ def _attempts(household, count, pause_s, people) -> list[Timing]:
 
             return Timing(
                 result.result().decision.accepted,
+                controller.cut_off or controller.concluded_s < door.last_word_s,
                 controller.concluded_s - door.last_word_s,
                 cpu_s,
                 start_s + sherpa.ready_at_s(np.hstack([answer, quiet])) - door.last_word_s,

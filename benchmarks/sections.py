@@ -129,7 +129,10 @@ def _field(inputs: SectionInputs) -> Figures:
     causes = heights["Why true attempts were refused"]
     return {
         "rigs": [["Source", *(f"`{rig}`" for rig in RIGS)], ["---"] * (1 + len(RIGS))],
-        "sources": [[name, *(_cell(r["refused"]) for r in each)] for name, each in sources.items()],
+        "sources": [
+            [name.replace("attempts", "answers"), *(_cell(r["refused"]) for r in each)]
+            for name, each in sources.items()
+        ],
         "trials": str(trials[0]) if len(trials) == 1 else f"{trials[0]} to {trials[-1]}",
         "heights": [
             [f"{mouth_m:.2f} m", _cell(rates["false rejects"]), *_cells(counts, "echo", "field")]

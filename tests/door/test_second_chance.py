@@ -5,6 +5,7 @@ import pytest
 from softer.door.events import Kind, Way
 from softer.door.lockout import FREE_FAILURES
 from softer.door.prompts import Cue
+from softer.errors import Fault
 from softer.identity.decision import Reason
 
 STRANGER = None, Reason.UNKNOWN_VOICE
@@ -84,6 +85,44 @@ def test_a_second_factor_that_comes_between_the_answers_needs_the_second_to_pass
     monkeypatch.setattr("softer.door.attempt.draw_challenge", lambda: next(drawn))
     door.attempt(*LODGER, then=second)
     assert door.lock.releases == (second == LODGER)
+
+
+@pytest.mark.parametrize("error", [Fault("the disk failed"), ValueError()])
+def test_a_fault_in_the_rules_refuses_and_reveals_no_match(door, error, monkeypatch):
+    person, errors = door.store.person, [error]
+
+    def failing_once(name):
+        if errors:
+            raise errors.pop()
+        return person(name)
+
+    monkeypatch.setattr(door.store, "person", failing_once)
+    assert door.attempt(*RESIDENT) is Reason.FAULT
+    assert (len(door.answer.challenges), door.answer.cues) == (2, [Cue.REFUSED])
+    assert door.lock.releases == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "detail"),
+    [
+        (STRANGER, STRANGER, ""),
+        (SUSPENDED, (None, Reason.CANCELED), "first answer: suspended"),
+        (
+            ("lodger", Reason.WRONG_DIGITS),
+            STRANGER,
+            "first answer: wrong_digits, sounded like lodger",
+        ),
+        (
+            ("lodger", Reason.WRONG_FIELD),
+            RESIDENT,
+            "first answer: wrong_field, sounded like lodger",
+        ),
+    ],
+)
+def test_the_log_keeps_what_the_first_answer_showed(door, first, second, detail):
+    door.attempt(*first, then=second)
+    (event,) = door.store.events(kinds=[Kind.ADMITTED, Kind.REFUSED])
+    assert event.detail == detail
 
 
 def test_a_lockdown_during_the_first_answer_stops_the_second(door):

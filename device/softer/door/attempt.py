@@ -1,4 +1,4 @@
-"""One attempt, from the trigger to the strike. `run_attempt` is the whole of it, in order."""
+"""One attempt: a visit from the trigger to the strike. `run_attempt` is all of it, in order."""
 
 import logging
 from contextlib import suppress
@@ -47,7 +47,6 @@ def run_attempt(
 ) -> Outcome:
     """Any step may end it, by raising `Refused` or any error. Only the last step opens the door."""
     outcome = Outcome.refused(Reason.FAULT)
-    name = None  # of someone who has passed every check
     try:
         # 1. Voice entry is allowed, and someone is enrolled.
         door.require_voice_entry(trigger, trigger.person)
@@ -56,7 +55,8 @@ def run_attempt(
 
         def ask(face: Range) -> Outcome:
             challenge = draw_challenge() if door.policy.challenge == "digits" else None
-            return verify_answer(audio, snapshot.verifier, roster, challenge, face.distance_m)
+            checked = verify_answer(audio, snapshot.verifier, roster, challenge, face.distance_m)
+            return _apply_rules(checked, trigger, door)
 
         # 2. An echo finds a face.
         audio.use_bank(snapshot.verifier.bank)
@@ -65,37 +65,30 @@ def run_attempt(
             if face.presence in NO_FACE:
                 raise Refused(NO_FACE[face.presence])
 
-            # 3. The attempt counts as a failure in advance. Then a challenge, and the three checks.
+            # 3. The attempt counts as a failure in advance. Then come challenge, checks and rules.
             door.lockout.count_in_advance()
             outcome = ask(face)
-            if outcome.decision.reason is Reason.NO_ANSWER:
-                raise Refused(Reason.NO_ANSWER)
 
-            # 4. Any check or rule that would refuse gives a second challenge, so that it reveals
-            # nothing. That answer must pass alone, and as the same person if the first named one.
-            if refusal := _foresee_refusal(outcome, trigger, door):
-                name = outcome.decision.person
-                outcome = replace(outcome, first_answer=outcome.decision)
+            # 4. Every refused answer gets a second challenge, which therefore reveals nothing.
+            if outcome.decision.gets_second_chance:
+                outcome = replace(outcome, first_answer=outcome)
                 door.require_voice_entry(trigger, trigger.person)
-                if (face := audio.find_face()).presence in NO_FACE:
-                    raise refusal
-                second = ask(face)
-                unanswered = second.decision.reason is Reason.NO_ANSWER
-                if unanswered or name not in (None, second.decision.person):
-                    raise refusal
-                outcome = replace(second, first_answer=outcome.first_answer)
+                face = audio.find_face()
+                if face.presence is Presence.FACE:
+                    outcome = _after_second_answer(outcome, ask(face))
         decided_s = door.clock.monotonic()
         if trigger.canceled():
             raise Refused(Reason.CANCELED)
-        name = _require_recognized(outcome)
+        if (name := outcome.decision.person) is None:
+            raise Refused(outcome.decision.reason, outcome.detail)
 
-        # 5. The rules, as they stand now, allow it. No change can come between them and the log.
-        received_before = door.restrictions.received
+        # 5. The rules still allow it. No change can come between them and the log.
+        received_before = door.restrictions.received  # commands that tighten access
         door.restrictions.store()
         with door.audit.transaction():
             _require_access(name, trigger, door)
             if door.store.revision() != snapshot.revision:
-                name = None
+                outcome = replace(outcome, recognized=None)
                 raise Refused(Reason.BUSY, "people or the bank changed during the attempt")
             door.store.set_setting("last_person", name)
             door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes))
@@ -111,7 +104,7 @@ def run_attempt(
     except Exception as error:
         # Bugs count as failures too, or audio that triggers one would give unlimited challenges.
         outcome = _as_refusal(outcome, error)
-        _record_refusal(trigger, outcome, name, door)
+        _record_refusal(trigger, outcome, door)
     else:
         door.lockout.succeed(name)
         with suppress(Fault):
@@ -171,20 +164,29 @@ def _candidates(roster: Roster, trigger: Trigger) -> Roster:
     return roster
 
 
-def _foresee_refusal(
-    outcome: Outcome, trigger: Trigger, door: Controller
-) -> SofterError | Refused | None:
+def _apply_rules(outcome: Outcome, trigger: Trigger, door: Controller) -> Outcome:
+    """This never raises, or only a voice that matched could end an attempt after one answer."""
+    if (name := outcome.decision.person) is None:
+        return outcome
+    outcome = replace(outcome, recognized=name)
     try:
-        _require_access(_require_recognized(outcome), trigger, door)
-    except (Refused, SofterError) as refusal:
-        return refusal
-    return None
+        _require_access(name, trigger, door)
+    except Exception as error:
+        return _as_refusal(outcome, error)
+    return outcome
 
 
-def _require_recognized(outcome: Outcome) -> str:
-    if outcome.decision.person is None:
-        raise Refused(outcome.decision.reason, outcome.detail)
-    return outcome.decision.person
+def _after_second_answer(first: Outcome, second: Outcome) -> Outcome:
+    """The second answer decides alone, so neither answer can lend a voice or digits to the other.
+
+    Whoever passed the checks the first time gets no try at another person's voice.
+    """
+    first_stands = (
+        first.decision.reason is Reason.FAULT
+        or second.decision.reason is Reason.NO_ANSWER
+        or first.recognized not in (None, second.recognized)
+    )
+    return first if first_stands else replace(second, first_answer=first.first_answer)
 
 
 def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
@@ -213,14 +215,14 @@ def _as_refusal(outcome: Outcome, error: Exception) -> Outcome:
     return replace(outcome, decision=replace(outcome.decision, reason=reason), detail=detail)
 
 
-def _record_refusal(trigger: Trigger, outcome: Outcome, name: str | None, door: Controller) -> None:
-    """Count it against whoever is known to have caused it, and else against the door.
-
-    A first answer that failed a check was a guess, whatever followed it.
-    """
-    guessed = outcome.first_answer is not None and not outcome.first_answer.accepted
-    unanswered = not guessed and outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)
-    if name is not None and not guessed:
+def _record_refusal(trigger: Trigger, outcome: Outcome, door: Controller) -> None:
+    """Count it against the door, unless only one person can have caused it."""
+    # Or a suspended person could hide any number of guesses behind second answers of their own.
+    failed_a_check = outcome.first_answer is not None and outcome.first_answer.recognized is None
+    unanswered = outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)
+    unanswered = unanswered and not failed_a_check
+    name = outcome.recognized
+    if name is not None and not failed_a_check:
         key = person_key(name)
     elif unanswered and trigger.way is Way.LOGIN and trigger.person:
         key = login_key(trigger.person)
@@ -229,7 +231,7 @@ def _record_refusal(trigger: Trigger, outcome: Outcome, name: str | None, door: 
     pending = door.lockout.pending
     wait_s = door.lockout.fail(key, silent=unanswered)
     with suppress(Fault), door.audit.transaction():
-        door.log_refusal(trigger, outcome, name)
+        door.log_refusal(trigger, outcome)
         if wait_s:
             whose = None if key == DOOR else name or trigger.person
             door.log(Kind.LOCKOUT, trigger.way, whose, detail=f"{wait_s:.0f} s")

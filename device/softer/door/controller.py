@@ -282,9 +282,9 @@ class Controller:
             if revoked():  # its own relock may have reached the strike just before this release
                 self._lock.relock()
 
-    def log_refusal(self, trigger: Trigger, outcome: Outcome, name: str | None = None) -> None:
-        """`name` passed every check. A claimed or merely matched name goes in the detail."""
-        decision, notes = outcome.decision, outcome.notes
+    def log_refusal(self, trigger: Trigger, outcome: Outcome) -> None:
+        """It names only someone who passed every check. Any other name goes in the detail."""
+        decision, name, notes = outcome.decision, outcome.recognized, outcome.notes
         if name is None and trigger.person:
             notes.append(f"claimed to be {trigger.person}")
         elif name is None and decision.speaker:

@@ -4,8 +4,8 @@ An attempt is stored as one failure before a challenge is spoken, so neither wal
 cutting the power draws a new one for free. Counts age out, and waits run down, on monotonic time.
 Both are saved as they go, and a restart takes them up from there.
 
-The door has one count, against strangers. A failure that is known to be one person's goes to a
-count of their own, and shuts out nobody else.
+The door has one count, against strangers. An attempt that is known to be wholly one person's goes
+to a count of their own, and shuts out nobody else.
 """
 
 import math

@@ -21,7 +21,7 @@ from softer.identity.speaker.engines import VoiceEngine
 SELF_TEST_EVERY_S = 10 * 60.0  # air changes by a few degrees at most in this time
 RETRY_EVERY_S = 30.0
 PRUNE_EVERY_S = 24 * 3600.0
-LONGEST_ATTEMPT_S = 60.0
+LONGEST_ATTEMPT_S = 75.0
 
 
 class AttemptRunner:

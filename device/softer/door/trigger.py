@@ -21,14 +21,17 @@ class Outcome:
     decision: Decision
     distance_m: float | None = None
     detail: str = ""
-    first_answer: Decision | None = None  # the checks' result, if there was a second chance
+    recognized: str | None = None  # who passed every check, even if a rule then refused them
+    first_answer: "Outcome | None" = None  # set once it is refused, and a second challenge is due
 
     @property
     def notes(self) -> list[str]:
-        """For the log: what its reason does not say."""
+        """For the log: what the decision does not say."""
         notes = [self.detail] if self.detail else []
-        first = self.first_answer
-        if first and first.reason not in (Reason.ADMITTED, self.decision.reason):
+        first = self.first_answer.decision if self.first_answer else self.decision
+        if first.speaker not in (None, self.decision.speaker):
+            notes.append(f"first answer: {first.reason}, sounded like {first.speaker}")
+        elif first.reason is not self.decision.reason:
             notes.append(f"first answer: {first.reason}")
         return notes
 

@@ -66,6 +66,11 @@ class Decision:
         return self.reason is Reason.ADMITTED
 
     @property
+    def gets_second_chance(self) -> bool:
+        """As a first answer. Silence gets none: it is someone who wants the doorbell."""
+        return self.reason not in (Reason.ADMITTED, Reason.NO_ANSWER)
+
+    @property
     def person(self) -> str | None:
         return self.speaker if self.accepted else None
 

@@ -12,7 +12,7 @@ def pam(
     ] = None,
     deadline: Annotated[
         int, typer.Option(min=1, max=300, help="Seconds after which the password is asked for.")
-    ] = 30,
+    ] = 60,
 ) -> None:
     """Verify the voice of the person linked to an account, for pam_exec."""
     from softer.links.control import group

@@ -21,6 +21,10 @@ _FRAME = SPEECH_RATE_HZ // 100
 _DIED_AWAY_DB = -30.0  # below its own peak, where a word is taken to end
 
 
+class NoAnswer(BadAudio):
+    """The endpointer heard nothing, for which a door gives no second chance."""
+
+
 @dataclass(frozen=True, eq=False)
 class EndpointedAnswer:
     speech: Speech
@@ -68,8 +72,10 @@ def endpoint(take: Take, templates: Sequence[DigitTemplate]) -> tuple[Speech, fl
     while state is EndpointState.MORE and fed < take.sound.frames:
         state = endpointer.feed(take.sound.samples[:, fed : fed + block])
         fed += block
+    if state is EndpointState.NOTHING:
+        raise NoAnswer("the answer never began")
     if state is not EndpointState.DONE:
-        raise BadAudio("the answer never began, or never ended")
+        raise BadAudio("the answer never ended")
     speech = endpointer.speech(take.distance_m)
     check_amount(speech)
     return speech, fed / DOOR_RATE_HZ

@@ -19,7 +19,7 @@ from softer.identity.template import Template
 from softer.identity.verifier import Roster, Verifier
 from softer_tools.evaluation import conditions
 from softer_tools.evaluation.corpus import Corpus, Speaker
-from softer_tools.evaluation.endpointing import endpoint, open_ended_take
+from softer_tools.evaluation.endpointing import NoAnswer, endpoint, open_ended_take
 from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
 from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
@@ -50,6 +50,7 @@ class RefusalCause(StrEnum):
 
 _CAUSES = {
     Reason.NO_FACE: RefusalCause.RANGING,
+    Reason.NO_ANSWER: RefusalCause.NO_ANSWER,
     Reason.BAD_AUDIO: RefusalCause.NO_ANSWER,
     Reason.UNKNOWN_VOICE: RefusalCause.VOICE,
     Reason.WRONG_FIELD: RefusalCause.FIELD,
@@ -250,11 +251,14 @@ def _visits(
         rng = run.rng("visit", who.name, number)
         scene = talker(draw_pose(rng))
         first, second = (_recorded(bench, verifier, answer, scene, rng) for answer in spoken)
-        decision = first(own)
-        first_refused.append(decision.person != str(speaker))
-        decision = decision if decision.accepted else second(own)
-        as_member.append(refusal_cause(decision, str(speaker), enrolled))
-        as_stranger += [first(roster).accepted or second(roster).accepted for roster in others]
+        for roster in (own, *others):
+            opening = first(roster)
+            decision = second(roster) if opening.gets_second_chance else opening
+            if roster is own:
+                first_refused.append(opening.person != str(speaker))
+                as_member.append(refusal_cause(decision, str(speaker), enrolled))
+            else:
+                as_stranger.append(decision.accepted)
     return SpeakerVisits(who.name, enrolled, as_member, as_stranger, first_refused)
 
 
@@ -271,6 +275,8 @@ def _recorded(
         try:
             speech, _ = endpointed(tuple(each.digits for each in roster.values() if each.digits))
             return verifier.verify(speech, roster, answer.digits)
+        except NoAnswer:
+            return Decision(Reason.NO_ANSWER)
         except BadAudio:
             return Decision(Reason.BAD_AUDIO)
 

@@ -15,16 +15,19 @@ from softer_tools.voices.clips import PEOPLE, STRANGER
 
 Say = Callable[[str], None]
 
+MOST_TRIES = 3  # like anyone who has a key, an enrolled visitor tries again
 _PULSE_S = 0.3  # a real door's lasts seconds, which each next visitor would have to wait out
 _USUAL_DISTANCE_M = 0.2
 
 _FIRST, _SECOND = PEOPLE
-_VISITS = (
+_RESIDENT_VISITS = (
     (f"{_FIRST} at 20 cm", SendVisitor(_FIRST, _USUAL_DISTANCE_M)),
     (f"{_FIRST} at 10 cm", SendVisitor(_FIRST, 0.1)),
     (f"{_SECOND} at 30 cm", SendVisitor(_SECOND, 0.3)),
     (f"{_FIRST}, a semitone lower", SendVisitor(_FIRST, 0.25, semitones=-1)),
     (f"{_SECOND}, a semitone higher", SendVisitor(_SECOND, 0.14, semitones=1)),
+)
+_IMPOSTOR_VISITS = (
     (f"{STRANGER}, a stranger, at 20 cm", SendVisitor(STRANGER, _USUAL_DISTANCE_M)),
     (f"a recording of {_FIRST}", SendVisitor(_FIRST, _USUAL_DISTANCE_M, replay=True)),
 )
@@ -49,9 +52,12 @@ def play_script(say: Say) -> None:
         say(f"Enrolling {_FIRST} and {_SECOND}...")
         running.enroll_synthetic(PEOPLE)
         say(f"The door pings each visitor and asks for five random digits.\n{LEGEND}\n\n{HEADINGS}")
-        for who, request in _VISITS:
-            say(format_visit(who, running.send(request)))
-            await_relock(running)
+        for who, request in _RESIDENT_VISITS:
+            for _ in range(MOST_TRIES):
+                if _visit_and_print(running, who, request, say):
+                    break
+        for who, request in _IMPOSTOR_VISITS:
+            _visit_and_print(running, who, request, say)
     say("\nNext: `softer demo --live` tries your own voice, and `softer simulate` keeps a door up.")
 
 
@@ -59,3 +65,10 @@ def await_relock(running: RunningDoor) -> None:
     while running.pins.released:
         running.strike.check()  # raises, where a dead process would leave this waiting
         time.sleep(0.02)
+
+
+def _visit_and_print(running: RunningDoor, who: str, request: SendVisitor, say: Say) -> bool:
+    visit = running.send(request)
+    say(format_visit(who, visit))
+    await_relock(running)
+    return visit.outcome.decision.accepted

@@ -12,7 +12,7 @@ from softer.errors import BadAudio
 from softer_tools.simulation.propagation import speed_of_sound
 from softer_tools.simulation.sphere import Reals
 
-LOOP_S = 12  # longer than an attempt, so that none hears the same noise twice
+LOOP_S = 12  # longer than a usual answer, so that none hears the same noise twice
 
 
 @cache

@@ -1,6 +1,9 @@
 """A visit in a table, with a row for each answer. A visitor at a real door learns none of this."""
 
-from softer.identity.decision import Decision, passes
+from dataclasses import replace
+
+from softer.door.trigger import Outcome
+from softer.identity.decision import passes
 from softer_tools.simulation.remote import Visit
 
 _ROW = "{:<28}{:>8}  {:<12}{:<12}{:<10}{:<8}{}"
@@ -9,30 +12,28 @@ LEGEND = "Each check shows its margin, and passes at zero or more. All three mus
 
 
 def format_visit(who: str, visit: Visit) -> str:
-    decision, distance_m = visit.outcome.decision, visit.outcome.distance_m
+    outcome, decision = visit.outcome, visit.outcome.decision
+    rows = []
+    if (first := outcome.first_answer) and first != replace(outcome, first_answer=None):
+        rows.append(_row(who, first, "", "asked again"))
+        who = "  second answer"
     result = (
         f"admitted as {decision.person}" if decision.accepted else f"refused: {decision.reason}"
     )
-    rows = []
-    # With no second answer, the outcome is still the first one's.
-    if (first := visit.outcome.first_answer) and first.scores != decision.scores:
-        rows.append(_ROW.format(who, "", *_checks(first), "", "asked again"))
-        who = "  second answer"
-    rows.append(
-        _ROW.format(
-            who,
-            "-" if distance_m is None else f"{100 * distance_m:.1f} cm",
-            *_checks(decision),
-            "pulsed" if visit.pulsed else "locked",
-            f"{result} ({visit.outcome.detail})" if visit.outcome.detail else result,
-        )
+    return "\n".join([*rows, _row(who, outcome, "pulsed" if visit.pulsed else "locked", result)])
+
+
+def _row(who: str, outcome: Outcome, strike: str, result: str) -> str:
+    scores = outcome.decision.scores
+    return _ROW.format(
+        who,
+        "-" if outcome.distance_m is None else f"{100 * outcome.distance_m:.1f} cm",
+        _check(scores.voice, 2),
+        _check(scores.field, 2),
+        _check(scores.digits, 0),
+        strike,
+        f"{result} ({outcome.detail})" if outcome.detail else result,
     )
-    return "\n".join(rows)
-
-
-def _checks(decision: Decision) -> tuple[str, str, str]:
-    scores = decision.scores
-    return _check(scores.voice, 2), _check(scores.field, 2), _check(scores.digits, 0)
 
 
 def _check(margin: float | None, decimals: int) -> str:
