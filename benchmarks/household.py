@@ -15,6 +15,7 @@ from softer.identity.speaker.engines import load_engine
 from softer.identity.verifier import Verifier
 from softer.store.store import Store
 from softer_tools.evaluation.corpus import Speaker, read_corpus, read_voice
+from softer_tools.evaluation.endpointing import words_of
 from softer_tools.evaluation.utterances import answer_takes, script_takes
 from softer_tools.simulation.bench import Bench
 from softer_tools.voices import clips
@@ -63,7 +64,8 @@ class Household:
         return self.verifier.enroll(takes)
 
     def _joined(self, takes: list[Path], pause_s: tuple[float, float]) -> Sound:
-        words = [read_voice(take) for take in takes]
+        # Without the silence around each take, so that `pause_s` alone sets the pace.
+        words = [np.concatenate(words_of(read_voice(take))) for take in takes]
         return Sound(clips.joined(words, self.rng, pause_s)[None], SPEECH_RATE_HZ)
 
 

@@ -28,12 +28,9 @@ from softer_tools.simulation.site import Site
 
 Figures = dict[str, str | list[list[str]]]
 
-HELD_OUT = "digits/arabic"  # nothing that ships was fitted on it
-HELD_OUT_WORDS = "digits/commands"
-ADULTS, CHILDREN = "speech/alike", "speech/children"
-ACTORS = "changed/ravdess"
-TIMED = "digits/english"  # its takes have no silence around them, so answers have a natural pace
-CORPORA = (HELD_OUT, HELD_OUT_WORDS, ADULTS, CHILDREN, ACTORS, TIMED, "noise")
+# Nothing that ships was fitted on these speakers.
+HELD_OUT, HELD_OUT_WORDS, ACTORS = "digits/arabic", "digits/commands", "changed/ravdess"
+CORPORA = (HELD_OUT, HELD_OUT_WORDS, ACTORS, "noise")
 
 
 @dataclass(frozen=True)
@@ -56,24 +53,15 @@ class _Actor(Speaker):
 
 
 def _households(inputs: SectionInputs) -> Figures:
-    mixed = replace(inputs.run(ADULTS, "neural"), children=read_corpus(inputs.data / CHILDREN))
-    runs = [
-        (inputs.run(HELD_OUT, "neural"), {"all": "Arabic digits"}),
-        (inputs.run(HELD_OUT_WORDS, "neural"), {"all": "Ten English words"}),
-        (mixed, {"adults": "Sentences, adults*", "children": "Sentences, children*"}),
-    ]
     rates, causes = [], []
-    for run, labels in runs:
-        for row, counts in zip(*household.evaluate(run).tables().values(), strict=True):
-            if label := labels.get(row["visitors"]):
-                member = _counted(row["refusals"], row["member visits"], row["member refused"])
-                stranger = _counted(
-                    row["admissions"], row["stranger visits"], row["stranger admitted"]
-                )
-                worst = (_count_alone(row[key]) for key in ("worst served", "worst stranger"))
-                speakers, first = _cells(row, "speakers", "first answer refused")
-                rates.append([label, speakers, member, first, stranger, *worst])
-                causes.append([label, *_cells(counts, *household.RefusalCause)])
+    for label, corpus in {"Arabic digits": HELD_OUT, "Ten English words": HELD_OUT_WORDS}.items():
+        (row,), (counts,) = household.evaluate(inputs.run(corpus, "neural")).tables().values()
+        member = _counted(row["refusals"], row["member visits"], row["member refused"])
+        stranger = _counted(row["admissions"], row["stranger visits"], row["stranger admitted"])
+        worst = (_count_alone(row[key]) for key in ("worst served", "worst stranger"))
+        speakers, first = _cells(row, "speakers", "first answer refused")
+        rates.append([label, speakers, member, first, stranger, *worst])
+        causes.append([label, *_cells(counts, *household.RefusalCause)])
     return {"rates": rates, "causes": causes, "doors": str(household.OTHER_DOORS)}
 
 
@@ -197,7 +185,7 @@ def _timed_household(inputs: SectionInputs) -> Iterator[Household]:
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     try:
-        yield Household(fetch_model(), inputs.data / TIMED, 2 if inputs.quick else 40)
+        yield Household(fetch_model(), inputs.data / HELD_OUT, 2 if inputs.quick else 40)
     finally:
         os.sched_setaffinity(0, cores)
 
