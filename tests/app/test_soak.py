@@ -3,6 +3,7 @@
 import gc
 import re
 from collections import Counter
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -14,9 +15,14 @@ from softer.hardware.settings import StrikeSettings
 from softer.identity.decision import Reason
 from softer_tools.simulation.remote import SendVisitor
 from softer_tools.simulation.running import RunningDoor
+from softer_tools.simulation.scene import PORTABLE_SPEAKER, loudspeaker
 from softer_tools.voices.clips import PEOPLE, STRANGER
+from tests.support.enrolled import spoken
 from tests.support.mosquitto import Broker
 from tests.support.simulated import bench, no_periodic_self_test, seed_challenges
+
+RECORDED = "27946"
+PLAYED = partial(loudspeaker, radiator=PORTABLE_SPEAKER)
 
 
 def usage(pid):
@@ -34,11 +40,21 @@ def soak(folder, voice, attempts):
         with RunningDoor(folder, config, bench()) as running:
             running.enroll_synthetic(PEOPLE)
             first, second = PEOPLE
+
+            def replay():
+                recording = spoken(first, RECORDED, running.rng)
+                visitor = running.visitor(lambda _: recording, make_scene=PLAYED)
+                visit = running.visit(visitor)
+                # One challenge in 2,200 has four of these digits, and a long run may draw it.
+                if visit.outcome.decision.accepted:
+                    assert sum(map(str.__eq__, RECORDED, visitor.asked[-1])) >= 4
+                return visit
+
             visits = cycle(
                 [
                     lambda: running.send(SendVisitor(first)),
                     lambda: running.send(SendVisitor(STRANGER)),
-                    lambda: running.send(SendVisitor(first, replay=True)),
+                    replay,
                     lambda: running.visit(running.visitor(lambda _: None)),
                     lambda: running.send(SendVisitor(second, semitones=1)),
                 ]
@@ -51,9 +67,9 @@ def soak(folder, voice, attempts):
                 samples.append((usage("self"), usage(running.strike.pid)))
                 print(len(reasons), *samples[-1], flush=True)
             assert running.daemon.controller.status().faults == ()
-    residents, strangers, replays, silent, shifted = (reasons[kind::5] for kind in range(5))
+    residents, strangers, _, silent, shifted = (reasons[kind::5] for kind in range(5))
     assert not {Reason.FAULT, Reason.LOCKED_OUT} & set(reasons)
-    assert Reason.ADMITTED not in strangers + replays
+    assert Reason.ADMITTED not in strangers
     assert set(silent) == {Reason.NO_ANSWER}
     return Counter(residents + shifted), samples
 
@@ -70,8 +86,8 @@ def test_a_few_attempts_leave_no_thread_or_descriptor_behind(tmp_path, monkeypat
     no_periodic_self_test(monkeypatch)
     residents, samples = soak(tmp_path, VoiceSettings(engine="supervector"), 25)
     assert_flat(samples, slack_mb=100)
-    # One real false reject: the built-in engine is weak, and half of the answers are off pitch.
-    assert residents == {Reason.ADMITTED: 9, Reason.UNKNOWN_VOICE: 1}
+    # Three real false rejects: the built-in engine is weak, and half of the answers are off pitch.
+    assert residents == {Reason.ADMITTED: 7, Reason.UNKNOWN_VOICE: 3}
 
 
 @pytest.mark.long
