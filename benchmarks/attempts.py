@@ -14,8 +14,9 @@ from benchmarks.peers import Sherpa, StockPaper
 from benchmarks.real_time import RealTimeAudio
 from softer.acoustics.ranging import Ranger, ping_train
 from softer.audio.sound import DOOR_RATE_HZ, Sound
-from softer.door.controller import Controller, Policy
+from softer.door.controller import Controller
 from softer.door.events import Way
+from softer.door.policy import Policy
 from softer.door.prompts import Prompts
 from softer.door.runner import AttemptRunner
 from softer.door.strike import StrikeRules

@@ -9,8 +9,8 @@ import pytest
 import soundfile
 
 from softer.app.config import Config, VoiceSettings
-from softer.door.controller import Policy
 from softer.door.events import Kind
+from softer.door.policy import Policy
 from softer.errors import Fault
 from softer.identity.serialization import pack
 from softer_tools.simulation.remote import RemoteOperator, SendVisitor

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from softer.app.config import Config, VoiceSettings
-from softer.door.controller import Policy
 from softer.door.events import Kind
+from softer.door.policy import Policy
 from softer.door.snapshot import read_roster
 from softer.errors import Fault
 from softer.identity.serialization import pack

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from softer.audio.sound import Sound
-from softer.door.controller import Controller, Policy
+from softer.door.controller import Controller
 from softer.door.events import Kind, Way
+from softer.door.policy import Policy
 from softer.door.prompts import Cue, Prompts
 from softer.door.runner import AttemptRunner
 from softer.door.trigger import Trigger

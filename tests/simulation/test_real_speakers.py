@@ -8,7 +8,7 @@ import numpy as np
 
 from softer.app.config import Config, VoiceSettings
 from softer.audio.files import read_sound
-from softer.door.controller import Policy
+from softer.door.policy import Policy
 from softer.hardware.settings import StrikeSettings
 from softer_tools.simulation.demo import await_relock
 from softer_tools.simulation.running import RunningDoor

@@ -10,8 +10,9 @@ import numpy as np
 from softer.acoustics.ranging import Presence, Range
 from softer.door.access import Access, Person
 from softer.door.attempt import run_attempt
-from softer.door.controller import Controller, Policy
+from softer.door.controller import Controller
 from softer.door.events import Way
+from softer.door.policy import Policy
 from softer.door.snapshot import Snapshot
 from softer.door.strike import Inputs, Strike, StrikeRules
 from softer.door.trigger import Refused, Trigger

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from time import monotonic
 
-from softer.door.controller import Controller, Policy
+from softer.door.controller import Controller
 from softer.door.events import Kind, Way
+from softer.door.policy import Policy
 from softer.door.ports import Signal
 from softer.door.trigger import Trigger
 from softer.identity.decision import Scores

@@ -13,8 +13,8 @@ from softer.admin.requests import CommissioningSetup, Echo, Ping, RecordedAnswer
 from softer.admin.session import Operations, Session
 from softer.admin.verification import one_to_one
 from softer.audio.sound import Samples
-from softer.door.attempt import NO_FACE, verify_answer
 from softer.door.audio_session import Answer, AudioSession
+from softer.door.challenge import NO_FACE, verify_answer
 from softer.door.events import Kind
 from softer.errors import BadInput
 from softer.identity.decision import Enforcement

@@ -10,8 +10,8 @@ from softer.admin.requests import Progress
 from softer.admin.session import Operations, Session
 from softer.admin.verification import voices_of
 from softer.audio.sound import Samples
-from softer.door.attempt import NO_FACE, verify_answer
 from softer.door.audio_session import BETWEEN_PINGS_S, AudioSession
+from softer.door.challenge import NO_FACE, verify_answer
 from softer.door.events import Kind
 from softer.door.prompts import Cue
 from softer.door.trigger import Outcome

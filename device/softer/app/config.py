@@ -12,7 +12,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from softer.door.controller import Policy
+from softer.door.policy import Policy
 from softer.errors import BadInput
 from softer.hardware.boards import BOARDS, HAT_BUTTON_GPIO
 from softer.hardware.pins import PERIPHERAL_PINS

@@ -1,7 +1,7 @@
 """One attempt: a visit from the trigger to the strike. `run_attempt` is all of it, in order."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,28 +9,19 @@ from functools import partial
 from softer.acoustics.ranging import Presence, Range
 from softer.door.access import Person, refusal_by_rules
 from softer.door.audio_session import AudioSession
+from softer.door.challenge import NO_FACE, verify_answer
 from softer.door.controller import Controller
 from softer.door.events import Kind, Way
 from softer.door.lockout import DOOR, login_key, person_key
-from softer.door.own_prompt import played_back
 from softer.door.prompts import Cue
 from softer.door.snapshot import Snapshot, Snapshots
 from softer.door.trigger import Outcome, Refused, Trigger
-from softer.errors import BadAudio, Fault, SofterError
-from softer.identity.decision import Decision, Reason
+from softer.errors import Fault, SofterError
+from softer.identity.decision import Reason
 from softer.identity.digits.script import draw_challenge
-from softer.identity.screening import LEAST_SPEECH_S
 from softer.identity.speaker.adaptation import adapted
-from softer.identity.speaker.template import VoiceProbe
-from softer.identity.take import Speech
-from softer.identity.vad import Spans
-from softer.identity.verifier import Match, Roster, Verifier
+from softer.identity.verifier import Match, Roster
 
-NO_FACE = {
-    Presence.EMPTY: Reason.NO_FACE,
-    Presence.TOO_CLOSE: Reason.TOO_CLOSE,
-    Presence.TOO_FAR: Reason.TOO_FAR,
-}
 # Whichever check or rule refused, the visitor hears the same sound.
 _CUES = {
     Reason.ADMITTED: Cue.ADMITTED,
@@ -127,49 +118,6 @@ def run_attempt(
     if outcome.decision.accepted and match:
         _adapt(match, snapshot, snapshots, door)
     return outcome
-
-
-def verify_answer(
-    audio: AudioSession,
-    verifier: Verifier,
-    roster: Roster,
-    challenge: str | None,
-    distance_m: float | None,
-    eligible: Collection[str] | None = None,
-    first: Match | None = None,
-) -> tuple[Outcome, Match | None]:
-    """Speak the challenge, listen, range the face again, and run the three checks.
-
-    With no `challenge`, any phrase will do. It moves nothing and stores nothing. The match is for
-    a second answer to be pooled with, or a template to be adapted to.
-    """
-    analyzed: dict[Spans, tuple[VoiceProbe | None, bool]] = {}
-
-    def analyze(speech: Speech) -> tuple[VoiceProbe | None, bool]:
-        """The slowest steps need no distance, so they overlap the ranging after the answer."""
-        if speech.spans not in analyzed:
-            voice = verifier.engine.probe(speech) if speech.voiced_s >= LEAST_SPEECH_S else None
-            echoed = challenge is not None and played_back(speech, audio.prompts, challenge)
-            analyzed[speech.spans] = voice, echoed
-        return analyzed[speech.spans]
-
-    ambient = audio.ambient()
-    audio.invite(challenge)
-    templates = [template.digits for template in roster.values() if template.digits]
-    answer = audio.listen(ambient, challenge, templates, on_ending=analyze)
-    if reason := answer.refusal:
-        return Outcome(Decision(reason), distance_m), None
-
-    distance_m = answer.closing.distance_m
-    try:
-        speech = answer.speech()
-        voice, echoed = analyze(speech)
-        match = verifier.match(verifier.measure(speech, voice), roster, challenge, eligible, first)
-    except BadAudio as error:
-        return Outcome(Decision(Reason.BAD_AUDIO), distance_m, str(error)), None
-    if echoed:
-        return Outcome(replace(match.decision, reason=Reason.OWN_PROMPT), distance_m), None
-    return Outcome(match.decision, distance_m), match
 
 
 def _candidates(roster: Roster, trigger: Trigger) -> Roster:

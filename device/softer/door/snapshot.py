@@ -10,8 +10,8 @@ from types import MappingProxyType
 
 from softer.acoustics.bank import Bank
 from softer.door.audio_session import UNCALIBRATED
-from softer.door.controller import Policy
 from softer.door.own_prompt import prompt_probe, spoken_by
+from softer.door.policy import Policy
 from softer.door.ports import Storage
 from softer.door.prompts import Prompts
 from softer.errors import BadInput, Damaged, Fault

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from softer.door.controller import Policy
+from softer.door.policy import Policy
 from softer_tools.evaluation.live_door import LiveDoor, live_door
 from softer_tools.evaluation.residents import PEOPLE, Enrolled, responder, roster_of
 from softer_tools.evaluation.run import Run

@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from softer.door.controller import Policy
+from softer.door.policy import Policy
 from softer.errors import BadAudio
 from softer.identity.decision import FALSE_ACCEPTS_PER_VISIT, Decision, Reason
 from softer.identity.screening import screen

@@ -12,7 +12,7 @@ from itertools import count, cycle
 import numpy as np
 
 from softer.audio.sound import SPEECH_RATE_HZ, Floats, Samples, Sound
-from softer.door.controller import Policy
+from softer.door.policy import Policy
 from softer.identity.decision import passes
 from softer.identity.digits.script import CHALLENGE_LENGTH
 from softer.identity.speaker.projection import unit

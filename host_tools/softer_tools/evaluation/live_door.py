@@ -17,8 +17,9 @@ from softer.audio.sound import SPEECH_RATE_HZ, Samples, Sound
 from softer.door.access import Person
 from softer.door.attempt import run_attempt
 from softer.door.audio_session import Answer, AudioSession
-from softer.door.controller import Controller, Policy
+from softer.door.controller import Controller
 from softer.door.events import Kind, Way
+from softer.door.policy import Policy
 from softer.door.prompts import Prompts
 from softer.door.snapshot import Snapshots
 from softer.door.trigger import Outcome, Trigger

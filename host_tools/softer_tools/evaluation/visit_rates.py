@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from softer.door.attempt import NO_FACE
+from softer.door.challenge import NO_FACE
 from softer.identity.decision import FALSE_ACCEPTS_PER_VISIT, Decision, Reason
 from softer_tools.evaluation.rates import Rate, share
 from softer_tools.evaluation.suite_result import Cell, ResultTable
