@@ -1,11 +1,12 @@
 """The daemon on real hardware, under systemd."""
 
+import ctypes
 import logging
 import os
 import signal
 import sys
 import time
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -23,6 +24,7 @@ _AUDIO_HUNG_S = 20.0  # longer than ALSA itself waits for a dead card, and than 
 # The audio thread needs the interpreter twice a period. At the usual 5 ms it would fall behind
 # a busy thread on a slow machine.
 _SWITCH_INTERVAL_S = 0.0005
+_M_ARENA_MAX = -8  # malloc.h
 
 _log = logging.getLogger(__name__)
 
@@ -68,6 +70,9 @@ def _serve_exit_only(config_path: Path, refusal: BadInput, stop: SimpleQueue[int
 def _serve(config: Config, strike: StrikeProcess | None, stop: SimpleQueue[int]) -> None:
     # The arrays are small, so a pool of BLAS threads would only spin and take memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # With a heap for each thread, what one has freed is of no use to the next: 15 MB in all.
+    with suppress(AttributeError):  # a C library other than glibc
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # These take seconds on a small Pi, and the exit button already works.
     from softer.app.daemon import Daemon
     from softer.app.doctor import card_checks, checks
