@@ -47,6 +47,13 @@ def model_path(shared):
     return shared / "models" / "campplus-zh-en.onnx"
 
 
+@pytest.fixture(autouse=True)
+def own_configuration(tmp_path, monkeypatch):
+    """No test sees the saved doors of whoever runs it, or leaves anything waiting for them."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "configuration"))
+    monkeypatch.delenv("SUDO_USER", raising=False)
+
+
 @pytest.fixture
 def unsynced(monkeypatch):
     """Where no power is cut, waiting for the disk would take nine tenths of the time."""

@@ -10,7 +10,8 @@ from tests.support.owner import MAN, WOMAN, running_door, sentences, snapshot, s
 
 DAMAGE = {
     "rules": "UPDATE people SET person = replace(person, 'false', 'true') WHERE key = 'man'",
-    "template": "UPDATE templates SET template = zeroblob(9) WHERE key = 'man'",
+    "template": "UPDATE templates SET template = zeroblob(9) "
+    "WHERE key = (SELECT person ->> 'id' FROM people WHERE key = 'man')",
 }
 
 

@@ -24,6 +24,10 @@ def test_set_changes_only_the_rules_that_are_given(state):
         "suspended": False,
         "second_factor": True,
         "account": "pi",
+        "from_time": None,
+        "until_time": None,
+        "groups": None,
+        "entries": None,
     }
 
 

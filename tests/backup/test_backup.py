@@ -14,6 +14,7 @@ from softer_tools.calibration.banks import starter_bank
 from softer_tools.client.state_folder import open_folder
 from softer_tools.simulation.bench import Bench
 from softer_tools.voices.clips import ANSWER_TAKES
+from tests.support.doors import FORMAT_2, FolderDoor, synced
 from tests.support.owner import WOMAN, running_door, snapshot, softer
 from tests.support.simulated import bench
 
@@ -70,7 +71,9 @@ def test_a_full_restore_does_not_give_a_reused_name_its_old_voice(state, saved, 
 def test_a_damaged_record_of_removals_lets_nobody_back_in(state, saved, passphrase):
     softer("--state", state, "people", "remove", "man")
     with Store(state) as store, store.transaction() as connection:
-        connection.execute("UPDATE removals SET key = 'x' || substr(key, 2)")
+        connection.execute(
+            "UPDATE records SET key = 'x', record = '' WHERE record LIKE '%removed%'"
+        )
     assert "leave out man" in softer("--state", state, "restore", saved, *passphrase, "--yes").out
     assert "man" not in snapshot(state)[1]
 
@@ -129,13 +132,13 @@ def test_another_door_does_not_take_on_the_log(saved, passphrase, tmp_path):
 
 
 def test_a_restore_puts_no_store_in_the_temporary_folder(saved, passphrase, tmp_path, monkeypatch):
-    written, put_people = [], Store.put_people
+    written, put_local = [], Store.put_local
 
     def watched(store, *arguments):
         written.append(store.path.parent)
-        put_people(store, *arguments)
+        return put_local(store, *arguments)
 
-    monkeypatch.setattr(Store, "put_people", watched)
+    monkeypatch.setattr(Store, "put_local", watched)
     softer("--state", tmp_path / "new", "restore", saved, *passphrase, "--yes")
     assert set(written) == {tmp_path / "new"}
 
@@ -240,3 +243,24 @@ def test_a_backup_made_by_release_0_1_still_opens(passphrase, tmp_path, answer):
     assert (person["name"], person["access"]["account"]) == ("woman", "pi")
     words = ("verify", answer(WOMAN), "--distance", 20, "--digits", "38150")
     assert "accepted as woman" in softer("--state", tmp_path / "new", *words).out
+
+
+def test_one_earlier_backup_restored_onto_a_new_card_is_the_same_people_as_at_an_upgraded_door(
+    passphrase, tmp_path
+):
+    upgraded, new = (
+        FolderDoor.at(tmp_path / "old", copy_of=FORMAT_2),
+        FolderDoor(state=tmp_path / "new"),
+    )
+    softer(*upgraded.option, "people", "remove", "Zoë")
+    softer(
+        *new.option, "restore", Path(__file__).with_name("format-2.backup"), *passphrase, "--yes"
+    )
+    assert not synced(upgraded, new)
+    assert list(new.people()) == ["lodger"]
+    assert new.people() == upgraded.people()
+
+
+def test_a_command_whose_backup_would_lose_rules_gets_none(state):
+    with open_folder(state) as door, pytest.raises(BadInput, match="upgrade Softer"):
+        door.ask(requests.BeginBackup())

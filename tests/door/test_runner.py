@@ -250,7 +250,8 @@ def test_a_real_door_takes_no_voice_entry_on_a_simulated_bank(loop):
 def test_a_damaged_template_refuses_its_person_alone_and_names_them(loop):
     commission(loop.store, load_engine("supervector"), NEIGHBOR)
     with loop.store.transaction() as connection:
-        connection.execute("UPDATE templates SET template = x'00' WHERE key = ?", [NEIGHBOR])
+        person_id = loop.store.person(NEIGHBOR).id
+        connection.execute("UPDATE templates SET template = x'00' WHERE key = ?", [person_id])
     assert loop.visit(RESIDENT) is Reason.ADMITTED
     assert loop.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
     loop.runner.step(0)

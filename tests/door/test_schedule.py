@@ -90,11 +90,6 @@ def test_schedules_follow_local_time_into_summer():
     assert refusal_by_rules(access, summer.astimezone(BERLIN), clock_trusted=True) is None
 
 
-def test_access_cannot_end_before_it_starts():
-    with pytest.raises(BadInput, match="before it starts"):
-        Access(valid_from=date(2027, 2, 1), valid_until=date(2027, 1, 1))
-
-
 @given(st.integers(0, 1439), st.integers(0, 1439))
 def test_12_hour_times_are_read_rightly_with_am_and_pm_and_never_wrongly_without(start, end):
     times = [datetime(2027, 1, 1, tzinfo=UTC) + timedelta(minutes=at) for at in (start, end)]

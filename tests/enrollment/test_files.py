@@ -273,3 +273,17 @@ def test_the_voice_of_a_doors_prompts_cannot_be_enrolled_or_restored_there(
         for words in (enroll, ("restore", tmp_path / "backup", *passphrase, "--yes")):
             assert "sound like cori" in softer(*words, expect=2).err
     assert snapshot(door.state)[0] == []
+
+
+def test_someone_imported_enrolls_under_their_rules_and_no_consent_is_overwritten(state, tmp_path):
+    (tmp_path / "new.csv").write_text("name,entries\nguest,3\n")
+    softer("--state", state, "people", "remove", "man")
+    softer("--state", state, "people", "import", tmp_path / "new.csv", "--add-new", "--yes")
+    enroll = ("--state", state, "enroll", "guest", *sentences(tmp_path, MAN, 3), *QUICK)
+    assert "3 entries left" in softer(*enroll, "--consent").out
+    first = softer("--state", state, "people", "list", "--json").json[0]
+    softer(*enroll, "--replace")
+    second = softer("--state", state, "people", "list", "--json").json[0]
+    assert second["enrolled_at"] > first["enrolled_at"]
+    assert first["consented_at"]
+    assert second["consented_at"] == first["consented_at"]

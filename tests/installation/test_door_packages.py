@@ -16,7 +16,10 @@ from softer_tools.installation.source import bundled
 
 REPOSITORY = Path(__file__).parents[2]
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))
-COMMANDS = ("doctor", "people", "log", "door", "enroll", "verify", "backup", "restore", "pam")
+COMMANDS = (
+    *("doctor", "people", "groups", "holidays", "log", "door", "doors", "sync"),
+    *("enroll", "verify", "backup", "restore", "pam"),
+)
 IMPORTED_BY_NAME = {"gpiod", "pyalsaaudio", "rpi-gpio"}
 
 

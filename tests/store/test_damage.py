@@ -79,7 +79,7 @@ def test_any_flip_in_a_persons_rules_refuses_them_alone_and_names_them(door):
     whole = door.store.path.read_bytes()
     start = whole.index(b'{"name":"suspended"')
     key = whole.rindex(b"suspended", 0, start)
-    for offset in range(key, whole.index(b"}}", start) + 2):
+    for offset in range(key, whole.index(b'"}', start) + 2):
         door.store.close()
         door.store.path.write_bytes(whole)
         flip(door, offset, offset % 8)
@@ -126,3 +126,22 @@ def test_migration_does_not_make_earlier_damage_look_whole(change, tmp_path):
         connection.execute(change)
     with Store(tmp_path) as store:
         assert store.damaged_people() == ["résident"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE people SET person = replace(person, 'true', 'false') WHERE key = 'lodger'",
+        "UPDATE templates SET template = substr(template, 2) WHERE key = 'lodger'",
+        "DELETE FROM people WHERE key = 'lodger'",
+    ],
+)
+def test_nor_does_the_migration_from_format_2(change, tmp_path):
+    shutil.copy(Path(__file__).with_name("format-2.db"), tmp_path / "softer.db")
+    with closing(sqlite3.connect(tmp_path / "softer.db")) as connection, connection:
+        connection.execute(change)
+        connection.execute("UPDATE events SET detail = 'x' WHERE kind = 'backed_up'")
+        connection.execute("UPDATE removals SET removed = 2")
+    with Store(tmp_path) as store:
+        assert (store.damaged_people(), store.count_damaged_events()) == (["lodger"], 1)
+        assert len(store.damaged_records()) == 1

@@ -177,7 +177,7 @@ def test_a_store_from_a_newer_release_is_refused(store):
     store.check()
     store.close()
     with closing(sqlite3.connect(store.path)) as connection:
-        connection.execute("PRAGMA user_version = 3")
+        connection.execute("PRAGMA user_version = 4")
     with pytest.raises(Fault, match="newer Softer"):
         store.people()
 

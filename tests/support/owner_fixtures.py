@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.support.doors import FolderDoor
 from tests.support.owner import (
     MAN,
     WOMAN,
@@ -48,3 +49,9 @@ def door(state, monkeypatch):
 def passphrase(tmp_path):
     (tmp_path / "passphrase").write_text("four words of crème\n", "utf-8")
     return "--passphrase-file", tmp_path / "passphrase"
+
+
+@pytest.fixture
+def folders(tmp_path, unsynced):
+    """Three calibrated state folders with nobody in them."""
+    return [FolderDoor.at(tmp_path / name) for name in ("front", "back", "lab")]

@@ -1,18 +1,23 @@
 """The door's status, switches and log. Nothing here loads numpy or a model."""
 
 from softer.admin import requests
+from softer.admin.ordering import await_stored
 from softer.admin.requests import LOG_PAGE, LogPage
-from softer.admin.session import Operations, Session, await_stored
-from softer.door.access import name_key
+from softer.admin.session import Operations, Session
+from softer.door.access import name_key, new_name
 from softer.door.events import Way
-from softer.errors import BadInput
+from softer.errors import BadInput, NotFound
 from softer.identity.decision import Reason
+
+
+def _act_for(session: Session, request: requests.ActFor) -> None:
+    session.operator = f"{new_name(request.account)} via {session.peer or 'an unknown account'}"
 
 
 def _read_log(session: Session, request: requests.ReadLog) -> LogPage:
     with session.store.transaction():
         if request.person and not request.after and not _is_known(session, request.person):
-            raise BadInput(f"nobody called {request.person!r} is enrolled, or is in the log")
+            raise NotFound(f"nobody called {request.person!r} is enrolled, or is in the log")
         events = session.store.events(
             request.after,
             limit=request.last or LOG_PAGE,
@@ -37,21 +42,25 @@ def _is_known(session: Session, name: str) -> bool:
 
 
 def _unlock(session: Session, _: requests.Unlock) -> None:
-    if session.require_live().controller.unlock(Way.OWNER) is Reason.LOCKDOWN:
+    controller = session.require_live().controller
+    if controller.unlock(Way.OWNER, operator=session.operator) is Reason.LOCKDOWN:
         raise BadInput("the door is in lockdown; end that first with `softer door lockdown off`")
 
 
 def _set_lockdown(session: Session, request: requests.SetLockdown) -> None:
-    if queued := session.require_live().controller.set_lockdown(request.on, Way.OWNER):
+    controller = session.require_live().controller
+    if queued := controller.set_lockdown(request.on, Way.OWNER, operator=session.operator):
         await_stored(queued, "the lockdown is in effect")
 
 
 def _set_voice_entry(session: Session, request: requests.SetVoiceEntry) -> None:
-    if queued := session.require_live().controller.set_voice_entry(request.on, Way.OWNER):
+    controller = session.require_live().controller
+    if queued := controller.set_voice_entry(request.on, Way.OWNER, operator=session.operator):
         await_stored(queued, "the end of voice entry is in effect")
 
 
 OPERATIONS: Operations = {
+    requests.ActFor: _act_for,
     requests.ReadLog: _read_log,
     requests.GetStatus: lambda session, _: session.require_live().controller.status(),
     requests.Unlock: _unlock,
@@ -59,6 +68,6 @@ OPERATIONS: Operations = {
     requests.SetLockdown: _set_lockdown,
     requests.SetVoiceEntry: _set_voice_entry,
     requests.ClearLockout: lambda session, _: session.require_live().controller.clear_lockout(
-        Way.OWNER
+        Way.OWNER, session.operator
     ),
 }

@@ -1,11 +1,12 @@
 """An enrollment gathers takes in memory, and stores the person in one transaction at its end."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
 from softer.admin import requests
 from softer.admin.packing import unpack_speech
-from softer.admin.people import check_change
+from softer.admin.people import changed_access, check_change
 from softer.admin.requests import LONGEST_ENROLLMENT_S, MOST_TAKES, Enrolled, Existing
 from softer.admin.session import Operations, Session
 from softer.admin.verification import require_one_engine, similar_to, voices_of
@@ -21,6 +22,9 @@ from softer.identity.serialization import pack, unpack
 from softer.identity.take import Speech
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
+from softer.replication.records import Consent, PersonRecord, Voice
+from softer.replication.register import new_id
+from softer.store.people import LocalPerson
 
 
 @dataclass(eq=False)
@@ -28,6 +32,7 @@ class EnrollmentDraft:
     plan: requests.BeginEnrollment
     verifier: Verifier
     stored: bytes | None  # the template that had this name when the enrollment began
+    person_id: str | None  # and who had it
     recording: bool = False  # whether the log shows that the microphones are in use
     _speeches: list[Speech] = field(default_factory=list)
     _template: Template | None = None
@@ -85,8 +90,10 @@ def _begin(session: Session, plan: requests.BeginEnrollment) -> None:
     known = session.store.person(plan.name)
     if plan.existing is Existing.ADD:
         known = session.store.require_person(plan.name)
+        if known.engine is None:
+            raise BadInput(f"{known.name} has no voice here to add to; give --replace instead")
         session.store.template(known.name)  # takes cannot be added to a damaged one
-    elif known and plan.existing is Existing.REFUSE:
+    elif known and plan.existing is Existing.REFUSE and _has_enrolled(session, known):
         raise BadInput(
             f"{known.name} is already enrolled; give --add to add these takes, "
             "--replace to start afresh, or another name"
@@ -98,9 +105,15 @@ def _begin(session: Session, plan: requests.BeginEnrollment) -> None:
     if plan.engine:
         replaced = [known.name] if known and plan.existing is Existing.REPLACE else []
         require_one_engine(session.store, plan.engine, replaced)
+    verifier, person_id = voices_of(session, plan.engine).verifier(), known.id if known else None
     session.state(_InProgress).draft = EnrollmentDraft(
-        plan, voices_of(session, plan.engine).verifier(), _stored(session, plan)
+        plan, verifier, _stored(session, plan), person_id
     )
+
+
+def _has_enrolled(session: Session, person: Person) -> bool:
+    """At any door. Someone who was only imported has not."""
+    return session.store.record_of(person).current_voice.engine is not None
 
 
 def _stored(session: Session, plan: requests.BeginEnrollment) -> bytes | None:
@@ -112,7 +125,8 @@ def _stored(session: Session, plan: requests.BeginEnrollment) -> bytes | None:
 
 def _access(session: Session, plan: requests.BeginEnrollment, known: Person | None) -> Access:
     """A new voice does not lift the rules: someone suspended stays suspended."""
-    access = plan.change.applied_to(known.access if known else Access())
+    now, shared = session.clock.now(), session.store.shared_rules()
+    access = changed_access(plan.change, known.access if known else Access(), now, shared)
     session.store.require_free_account(plan.name, access.account)
     return access
 
@@ -131,11 +145,12 @@ def _similar(session: Session) -> tuple[str, ...]:
 def _finish(session: Session, request: requests.FinishEnrollment) -> Enrolled:
     draft = draft_of(session)
     plan, engine, template = draft.plan, draft.verifier.engine, draft.template()
+    adding = plan.existing is Existing.ADD
     if live := session.live:
         live.runner.snapshots.require_other_than_prompts({plan.name: template.voice})
-    now = session.clock.now().replace(microsecond=0)
     with session.store.transaction():
-        if _stored(session, plan) != draft.stored:
+        known = session.store.person(plan.name)
+        if (_stored(session, plan), known and known.id) != (draft.stored, draft.person_id):
             raise BadInput(f"another command changed {plan.name} meanwhile; nothing was stored")
         similar = _similar(session)
         if unconfirmed := [name for name in similar if name not in request.similar]:
@@ -143,30 +158,48 @@ def _finish(session: Session, request: requests.FinishEnrollment) -> Enrolled:
                 f"this voice matches that of {', '.join(unconfirmed)}, and the owner has not "
                 "confirmed that it is someone else's; nothing was stored"
             )
-        known = session.store.person(plan.name)
-        kept = known if plan.existing is Existing.ADD else None
-        person = Person(
-            name=known.name if known else tidy_name(plan.name),
-            engine=engine.name,
-            has_digits=template.digits is not None,
-            enrolled_at=kept.enrolled_at if kept else now,
-            consented_at=now if request.consented else kept.consented_at if kept else None,
-            access=_access(session, plan, known),
+        require_one_engine(session.store, engine.name, [known.name] if known else [])
+        replaced = known and _has_enrolled(session, known)
+        how = "takes added" if adding else "voice replaced" if replaced else "new"
+        access = _access(session, plan, known)
+        now = session.clock.now().replace(microsecond=0)
+        record = _record(session, draft, known, access, now)
+        if request.consented:
+            record = record.with_consents(
+                [Consent(now, request.notice, session.operator)], new_id()
+            )
+        name = known.name if known else tidy_name(plan.name)
+        (person,) = session.store.put_local(
+            [LocalPerson(record, name, access.account, pack(template))]
         )
-        require_one_engine(session.store, engine.name, [person.name])
-        session.store.put_person(person, pack(template))
-        how = "takes added" if kept else "voice replaced" if known else "new"
         confirmed = f"; confirmed not to be {', '.join(similar)}" if similar else ""
         session.log(Kind.ENROLLED, person.name, f"{how}; {person.access}{confirmed}")
     session.state(_InProgress).draft = None
     return Enrolled(person, similar)
 
 
+def _record(
+    session: Session, draft: EnrollmentDraft, known: Person | None, access: Access, now: datetime
+) -> PersonRecord:
+    plan, change_id = draft.plan, new_id()
+    about = draft.verifier.engine.name, draft.template().digits is not None
+    if known is None:
+        person = Person(plan.name, *about, now, access=access, id=new_id())
+        return session.store.new_record(person, change_id)
+    later = max(now, known.enrolled_at + timedelta(seconds=1))
+    voice = Voice(known.enrolled_at if plan.existing is Existing.ADD else later, *about, new_id())
+    record = session.store.record_of(known).assigned(change_id, voice=voice)
+    return record.with_access(access, change_id, plan.change.rules)
+
+
 def _reset_adaptation(session: Session, request: requests.ResetAdaptation) -> Person:
     with session.store.transaction():
         person = session.store.require_person(request.name)
+        if person.engine is None:
+            raise BadInput(f"{person.name} has no voice at this door")
         template = unpack(Template, session.store.template(person.name))
-        session.store.put_person(person, pack(template.as_enrolled()))
+        local = LocalPerson.of(person, session.store.record_of(person))
+        session.store.put_local([replace(local, template=pack(template.as_enrolled()))])
         session.log(Kind.CHANGED, person.name, "adaptation reset")
     return person
 

@@ -4,21 +4,21 @@ from softer.admin import (
     backup,
     calibration,
     commissioning,
-    door,
     enrollment,
     guided_enrollment,
-    people,
+    light_operations,
+    sync_voices,
     verification,
 )
 from softer.admin.session import Operations
 
 OPERATIONS: Operations = {
-    **people.OPERATIONS,
-    **door.OPERATIONS,
+    **light_operations.OPERATIONS,
     **calibration.OPERATIONS,
     **commissioning.OPERATIONS,
     **enrollment.OPERATIONS,
     **guided_enrollment.OPERATIONS,
     **backup.OPERATIONS,
+    **sync_voices.OPERATIONS,
     **verification.OPERATIONS,
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
@@ -12,7 +11,8 @@ from softer.admin.requests import Report, Request
 from softer.door.audit import AuditLog
 from softer.door.events import Kind, Way
 from softer.door.ports import Clock
-from softer.errors import BadInput, Fault
+from softer.door.retention import KEEP_EXPIRED_DAYS
+from softer.errors import BadInput
 from softer.store.store import Store
 
 if TYPE_CHECKING:  # these load the models, which most commands do not need
@@ -20,10 +20,7 @@ if TYPE_CHECKING:  # these load the models, which most commands do not need
     from softer.door.controller import Controller
     from softer.door.runner import AttemptRunner
 
-STORED_WITHIN_S = 5.0
-
 _State = TypeVar("_State")
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,11 @@ class LiveDoor:
 
 
 class Session:
-    def __init__(self, store: Store, clock: Clock, live: LiveDoor | None = None) -> None:
+    def __init__(
+        self, store: Store, clock: Clock, live: LiveDoor | None = None, peer: str | None = None
+    ) -> None:
+        """`peer` is the account that has connected, as the system tells it."""
+        self.peer = self.operator = peer
         self.store = store
         self.clock = clock
         self.live = live
@@ -59,6 +60,10 @@ class Session:
         return self.live
 
     @property
+    def keep_expired_days(self) -> int:
+        return self.live.controller.policy.keep_expired_days if self.live else KEEP_EXPIRED_DAYS
+
+    @property
     def audio(self) -> AudioSession:
         """The door's audio. From the first use to the session's end, voice entry is paused."""
         if self._audio is None:
@@ -69,20 +74,13 @@ class Session:
         """What a group of operations keeps between requests. It is made when first needed."""
         return cast(_State, self._states.setdefault(kind, kind()))
 
-    def log(self, kind: Kind, person: str | None = None, detail: str = "") -> None:
+    def log(
+        self, kind: Kind, person: str | None = None, detail: str = "", person_id: str | None = None
+    ) -> None:
         """Call inside the transaction of the change, so that both are stored or neither."""
-        self.audit.write(kind, Way.OWNER, person, detail=detail)
-
-
-def await_stored(queued: Future[_Result], state: str) -> _Result:
-    """Acknowledge a restriction only once it would survive a power cut."""
-    try:
-        return queued.result(STORED_WITHIN_S)
-    except TimeoutError:
-        raise Fault(
-            f"{state}, but the door cannot store it yet and would lose it in a "
-            "restart; it keeps trying. See `softer door status`"
-        ) from None
+        self.audit.write(
+            kind, Way.OWNER, person, detail=detail, operator=self.operator, person_id=person_id
+        )
 
 
 Operation = Callable[[Session, Any], object]

@@ -65,8 +65,7 @@ class FolderVoices:
 
     @cached_property
     def _engine(self) -> VoiceEngine:
-        enrolled = (person.engine for person in self._store.people())
-        return fetch_engine(self._engine_name or next(enrolled, DEFAULT_ENGINE))
+        return fetch_engine(self._engine_name or self._store.engine() or DEFAULT_ENGINE)
 
     @cached_property
     def _bank(self) -> Bank:
@@ -89,10 +88,12 @@ def fetch_engine(name: str) -> VoiceEngine:
 
 def one_to_one(store: Store, roster: Roster, typed: str) -> Roster:
     """The roster with only that person, under their stored name."""
-    name = store.require_person(typed).name
-    if name not in roster:
-        raise Damaged(damage_report([name]))
-    return {name: roster[name]}
+    person = store.require_person(typed)
+    if person.engine is None:
+        raise BadInput(f"{person.name} has no voice at this door; enroll them, or sync")
+    if person.name not in roster:
+        raise Damaged(damage_report([person.name]))
+    return {person.name: roster[person.name]}
 
 
 def similar_to(name: str, voice: VoiceTemplate, engine: str, roster: Roster) -> tuple[str, ...]:
@@ -106,14 +107,26 @@ def similar_to(name: str, voice: VoiceTemplate, engine: str, roster: Roster) -> 
     return tuple(compress(others, alike))
 
 
-def require_one_engine(store: Store, engine_name: str, leaving: Collection[str]) -> None:
+def require_one_engine(store: Store, engine_name: str | None, leaving: Collection[str]) -> None:
     """Scores of two engines cannot be compared, so a store never holds both."""
     for person in store.people():
-        if person.engine != engine_name and person.name not in leaving:
+        if engine_name and person.engine not in (None, engine_name) and person.name not in leaving:
             raise BadInput(
                 f"{person.name} is enrolled here with the {person.engine} engine, not "
                 f"{engine_name}; everyone at one door must use the same engine"
             )
+
+
+def require_usable_here(session: Session, name: str, voice: VoiceTemplate) -> None:
+    """Of a voice from another door or a backup. A state folder has no model or prompts to check."""
+    if live := session.live:
+        snapshots = live.runner.snapshots
+        if voice.model_id != (in_use := snapshots.engine().model_id):
+            raise BadInput(
+                f"{name} was enrolled with the voice model {voice.model_id}, and this door runs "
+                f"{in_use}; change the door's engine, or enroll them again"
+            )
+        snapshots.require_other_than_prompts({name: voice})
 
 
 def voices_of(session: Session, engine_name: str | None = None) -> Voices:
@@ -139,9 +152,9 @@ def _verify(session: Session, request: requests.Verify) -> Decision:
         roster = one_to_one(session.store, roster, request.person)
     if not roster:
         return Decision(Reason.NOT_ENROLLED)
-    now = session.clock.now()
+    now, shared = session.clock.now(), session.store.shared_rules()
     trusted = session.live is None or session.clock.trusted()  # a laptop's clock is its owner's
-    rules = partial(refusal_by_rules, now=now, clock_trusted=trusted)
+    rules = partial(refusal_by_rules, now=now, clock_trusted=trusted, shared=shared)
     eligible = {person.name for person in session.store.people() if not rules(person.access)}
     speech = unpack_speech(request.speech)
     decision = voices.verifier().verify(speech, roster, request.challenge, eligible)

@@ -9,7 +9,7 @@ from typing import Self
 
 from softer.admin.session import LiveDoor, Operations, Session
 from softer.app.config import Config
-from softer.app.doctor import checks, live_checks
+from softer.app.doctor import checks, live_checks, record_checks
 from softer.app.doctor.findings import Check, Diagnose, Finding, run_checks
 from softer.door.controller import Controller
 from softer.door.ports import Audio, Clock, Lock
@@ -113,6 +113,7 @@ class Daemon:
             [
                 *self._hardware_checks,
                 *live_checks.of_door(self.store, self.runner, self._config),
+                *record_checks.of_records(self.store),
                 *checks.of_environment(self._config, self._clock),
                 live_checks.of_status(self.controller),
             ]

@@ -1,17 +1,21 @@
 """An enrolled person, their name, and the rules for when they may come in."""
 
+import operator
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time
+from typing import Any
 
-from softer.door.schedule import Window, minutes_of_week
+from softer.door.groups import NO_SHARED_RULES, SharedRules
+from softer.door.schedule import stored_schedule, widens
+from softer.door.validity import limit_text
 from softer.errors import BadInput
 from softer.identity.decision import Reason
 
 LONGEST_NAME = 100
-MOST_WINDOWS = 50
+MOST_ENTRIES = 1000  # on one pass, as each entry leaves a mark in the person's record
 
 # Beside the format characters: Unicode's other default-ignorable code points, and blank braille.
 _BLANKS = re.compile(
@@ -57,50 +61,69 @@ def name_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Access:
-    """The default lets a person in at any time. Both dates are whole local days, inclusive."""
+    """The default lets a person in at any time. Dates and times are the door's local ones."""
 
     allow: tuple[str, ...] = ()  # weekly windows, kept in the form that `Window` prints
     valid_from: date | None = None
-    valid_until: date | None = None
+    valid_until: date | None = None  # that day included
     suspended: bool = False
     second_factor: bool = False
-    account: str | None = None
+    account: str | None = None  # at this door alone
+    from_time: time | None = None  # on `valid_from`
+    until_time: time | None = None  # on `valid_until`, that minute not included
+    groups: tuple[str, ...] | None = None  # one of which must admit them; so with none, none does
+    entries: int | None = None  # that are left on their pass
 
     def __post_init__(self) -> None:
-        if len(self.allow) > MOST_WINDOWS:
-            raise BadInput(f"a schedule has at most {MOST_WINDOWS} windows")
-        object.__setattr__(self, "allow", tuple(str(Window.parse(text)) for text in self.allow))
-        if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
-            raise BadInput(
-                f"access would end on {self.valid_until}, before it starts on {self.valid_from}"
-            )
+        object.__setattr__(self, "allow", stored_schedule(self.allow))
         if self.account is not None and tidy_name(self.account) != self.account:
             raise BadInput(f"{self.account!r} is not the name of an account")
 
     @property
-    def depends_on_clock(self) -> bool:
-        return bool(self.allow or self.valid_from or self.valid_until)
+    def starts(self) -> datetime | None:
+        day = self.valid_from
+        return datetime.combine(day, self.from_time or time.min) if day else None
+
+    @property
+    def ends(self) -> datetime | None:
+        day = self.valid_until
+        return datetime.combine(day, self.until_time or time.max) if day else None
+
+    def between(self, starts: datetime | None, ends: datetime | None) -> "Access":
+        return replace(
+            self,
+            valid_from=starts and starts.date(),
+            from_time=starts.time() if starts and starts.time() != time.min else None,
+            valid_until=ends and ends.date(),
+            until_time=ends.time() if ends and ends.time() != time.max else None,
+        )
 
     def loosens(self, other: "Access") -> bool:
         """Whether these rules let someone in when, or where, the `other` rules would not."""
+
+        def exceeds(own: Any, limit: Any, beyond: Callable[[Any, Any], bool]) -> bool:
+            return limit is not None and (own is None or beyond(own, limit))
+
         return not self.suspended and (
             other.suspended
             or other.second_factor > self.second_factor
             or self.account not in (None, other.account)
-            or (self.valid_from or date.min) < (other.valid_from or date.min)
-            or (self.valid_until or date.max) > (other.valid_until or date.max)
-            or (
-                self.allow != other.allow
-                and not minutes_of_week(self.allow) <= minutes_of_week(other.allow)
-            )
+            or exceeds(self.starts, other.starts, operator.lt)
+            or exceeds(self.ends, other.ends, operator.gt)
+            or exceeds(self.entries, other.entries, operator.gt)
+            or exceeds(self.groups, other.groups, lambda own, limit: bool({*own} - {*limit}))
+            or widens(self.allow, other.allow)
         )
 
     def __str__(self) -> str:
         rules = [
             self.suspended and "suspended",
+            self.groups is not None and f"in {', '.join(self.groups) or 'no group, so kept out'}",
             *self.allow,
-            self.valid_from and f"from {self.valid_from}",
-            self.valid_until and f"until {self.valid_until}",
+            self.starts and f"from {limit_text(self.starts)}",
+            self.ends and f"until {limit_text(self.ends)}",
+            self.entries is not None
+            and f"{self.entries} {'entry' if self.entries == 1 else 'entries'} left",
             self.second_factor and "second factor",
             self.account and f"account {self.account}",
         ]
@@ -109,12 +132,15 @@ class Access:
 
 @dataclass(frozen=True)
 class Person:
+    """Someone as one door knows them."""
+
     name: str
-    engine: str
+    engine: str | None  # `None` while this door holds no template of their voice
     has_digits: bool
     enrolled_at: datetime
-    consented_at: datetime | None = None
+    consented_at: datetime | None = None  # of their first consent
     access: Access = Access()
+    id: str = field(default="", compare=False)  # given by the store; the same at every door
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", tidy_name(self.name))
@@ -127,16 +153,22 @@ def damage_report(names: Sequence[str]) -> str:
     )
 
 
-def refusal_by_rules(access: Access, now: datetime, *, clock_trusted: bool) -> Reason | None:
+def refusal_by_rules(
+    access: Access, now: datetime, *, clock_trusted: bool, shared: SharedRules = NO_SHARED_RULES
+) -> Reason | None:
     """The first rule that stands in the way, or `None`. `now` is local time."""
     if access.suspended:
         return Reason.SUSPENDED
-    if access.depends_on_clock and not clock_trusted:
+    if access.entries is not None and access.entries < 1:
+        return Reason.NO_ENTRIES_LEFT
+    starts, ends = access.starts, access.ends
+    if (starts or ends) and not clock_trusted:
         return Reason.CLOCK_UNTRUSTED
-    if access.valid_from and now.date() < access.valid_from:
+    if starts and now.replace(tzinfo=None) < starts:
         return Reason.NOT_YET_VALID
-    if access.valid_until and now.date() > access.valid_until:
+    if ends and now.replace(tzinfo=None) >= ends:
         return Reason.EXPIRED
-    if access.allow and not any(Window.parse(text).holds(now) for text in access.allow):
-        return Reason.OUTSIDE_SCHEDULE
-    return None
+    trusted_now = now if clock_trusted else None
+    return shared.refusal_by_schedule(access.allow, trusted_now) or shared.refusal_by_groups(
+        access.groups, trusted_now
+    )

@@ -91,6 +91,7 @@ def run_attempt(
             if door.store.revision() != snapshot.revision:
                 outcome = replace(outcome, recognized=None)
                 raise Refused(Reason.BUSY, "people or the bank changed during the attempt")
+            door.store.use_entry(name)
             door.store.set_setting("last_person", name)
             door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes))
             door.require_fresh(decided_s)
@@ -160,12 +161,12 @@ def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
 
 def _rules(trigger: Trigger, door: Controller) -> Callable[[Person], Reason | None]:
     """What would refuse a person at this moment, if anything."""
-    now, trusted = door.clock.now(), door.clock.trusted()
+    now, trusted, shared = door.clock.now(), door.clock.trusted(), door.store.shared_rules()
 
     def refusal(person: Person) -> Reason | None:
         if trigger.account not in (None, person.access.account):
             return Reason.NOT_ENROLLED
-        if reason := refusal_by_rules(person.access, now, clock_trusted=trusted):
+        if reason := refusal_by_rules(person.access, now, clock_trusted=trusted, shared=shared):
             return reason
         needed = door.policy.second_factor or person.access.second_factor
         missing = needed and not door.has_second_factor(person.name)
@@ -196,6 +197,8 @@ def _as_refusal(outcome: Outcome, error: Exception) -> Outcome:
 
 def _record_refusal(trigger: Trigger, outcome: Outcome, door: Controller) -> None:
     """Count it against the door, unless only one person can have caused it."""
+    with suppress(Fault):  # someone who was erased meanwhile must not be named again
+        outcome = outcome.naming_only(lambda name: door.store.person(name) is not None)
     # Or a suspended person could hide any number of guesses behind second answers of their own.
     failed_a_check = outcome.first_answer is not None and outcome.first_answer.recognized is None
     unanswered = outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)

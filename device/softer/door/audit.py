@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from softer.door.events import Event, Kind, Way
 from softer.door.ports import Clock, Storage
@@ -50,23 +50,26 @@ class AuditLog:
         person: str | None = None,
         reason: Reason | None = None,
         detail: str = "",
+        *,
+        operator: str | None = None,
+        person_id: str | None = None,
     ) -> None:
-        """Raise `Fault` if the event is not stored, so that what it allows does not happen."""
-        with self.transaction():
-            self._store.append(Event(self._clock.now(), kind, way, person, reason, detail))
+        """Raise `Fault` if the event is not stored, so that what it allows does not happen.
 
-    def try_write(
-        self,
-        kind: Kind,
-        way: Way,
-        person: str | None = None,
-        reason: Reason | None = None,
-        detail: str = "",
-    ) -> None:
+        The store fills in the `person_id` of someone who is enrolled.
+        """
+        now = self._clock.now()
+        with self.transaction():
+            self._store.append(
+                Event(now, kind, way, person, reason, detail, 0, operator, person_id)
+            )
+
+    def try_write(self, kind: Kind, way: Way, *more: Any, **named: Any) -> None:
         """For what has happened anyway. Without a store, it goes to the daemon's journal."""
         try:
-            self.write(kind, way, person, reason, detail)
+            self.write(kind, way, *more, **named)
         except Fault:
+            detail = named.get("detail", "")
             logger.warning("Missing from the audit log: %s by way of %s. %s", kind, way, detail)
 
     def restrict(self, change: Callable[[Log], Result]) -> Result:

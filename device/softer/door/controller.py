@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from softer.door.audit import AuditLog
 from softer.door.events import Kind, Way
@@ -85,7 +86,7 @@ class Controller:
 
     A command that tightens access returns at once. One that loosens it is logged first, and raises
     `Fault` if it cannot be. Its `asked_s` is when it arrived, on the monotonic clock, if it has
-    had to wait: it never undoes a command that arrived later.
+    had to wait: it never undoes a command that arrived later. Its `operator` is for the log.
     """
 
     def __init__(self, policy: Policy, store: Storage, lock: Lock | None, clock: Clock) -> None:
@@ -171,22 +172,23 @@ class Controller:
 
     # Commands
 
-    def unlock(self, way: Way, asked_s: float | None = None) -> Reason:
+    def unlock(self, way: Way, asked_s: float | None = None, operator: str | None = None) -> Reason:
         """Release the strike without a voice. The caller must have authorized the sender."""
         if self._lock is None:
             raise BadInput("this is a terminal: it has no strike to unlock")
         asked_s = self._or_now(asked_s)
+        refusal = partial(self.audit.try_write, Kind.REFUSED, way, operator=operator)
         try:
             with self.audit.transaction():
                 if self._lockdown.read():
-                    self.log(Kind.REFUSED, way, reason=Reason.LOCKDOWN, detail="unlock")
+                    refusal(reason=Reason.LOCKDOWN, detail="unlock")
                     return Reason.LOCKDOWN
-                self.log(Kind.UNLOCKED, way)
+                self.log(Kind.UNLOCKED, way, operator=operator)
                 self.require_fresh(asked_s)
             self.use_second_factor(None)
             self.release(asked_s)
         except Fault as fault:
-            self.audit.try_write(Kind.REFUSED, way, None, Reason.FAULT, f"unlock; {fault}")
+            refusal(reason=Reason.FAULT, detail=f"unlock; {fault}")
             raise
         return Reason.ADMITTED
 
@@ -196,20 +198,22 @@ class Controller:
         if self._lock:
             self._lock.relock()
 
-    def set_lockdown(self, on: bool, way: Way, asked_s: float | None = None) -> Future[None] | None:
+    def set_lockdown(
+        self, on: bool, way: Way, asked_s: float | None = None, operator: str | None = None
+    ) -> Future[None] | None:
         """In lockdown nothing but the exit button releases the strike."""
-        stored = self._set_switch(self._lockdown, on, way, asked_s)
+        stored = self._set_switch(self._lockdown, on, way, asked_s, operator)
         if on:
             self.relock()
         return stored
 
     def set_voice_entry(
-        self, on: bool, way: Way, asked_s: float | None = None
+        self, on: bool, way: Way, asked_s: float | None = None, operator: str | None = None
     ) -> Future[None] | None:
-        return self._set_switch(self._voice_off, not on, way, asked_s)
+        return self._set_switch(self._voice_off, not on, way, asked_s, operator)
 
-    def clear_lockout(self, way: Way) -> None:
-        self.log(Kind.LOCKOUT_CLEARED, way)
+    def clear_lockout(self, way: Way, operator: str | None = None) -> None:
+        self.log(Kind.LOCKOUT_CLEARED, way, operator=operator)
         self.lockout.clear()
         self.lockout.save()
         self.refresh()
@@ -282,15 +286,15 @@ class Controller:
                 self.log(Kind.DOORBELL, trigger.way)
 
     def _set_switch(
-        self, switch: Switch, engaged: bool, way: Way, asked_s: float | None
+        self, switch: Switch, engaged: bool, way: Way, asked_s: float | None, operator: str | None
     ) -> Future[None] | None:
         if not engaged:
-            switch.lift(way, self._or_now(asked_s))
+            switch.lift(way, operator, self._or_now(asked_s))
             self.refresh()
             return None
         self._windows_closed_s = self.clock.monotonic()
         self._windows.clear()
-        return switch.engage(way)
+        return switch.engage(way, operator)
 
     def _or_now(self, asked_s: float | None) -> float:
         return self.clock.monotonic() if asked_s is None else asked_s

@@ -1,6 +1,6 @@
 """The audit log's events. They hold no scores and no voice data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -39,7 +39,10 @@ class Kind(StrEnum):
     COMMAND_REFUSED = "command_refused"
     ENROLLED = "enrolled"
     CHANGED = "changed"
+    CONSENTED = "consented"  # apart from an enrollment
     REMOVED = "removed"
+    ERASED = "erased"  # a removed person's name, from the log
+    VOICE_ERASED = "voice_erased"  # the template of someone whose access ended long ago
     CALIBRATED = "calibrated"
     RECORDED = "recorded"  # the microphones, for the owner
     EXPORTED = "exported"  # one template, outside a backup
@@ -60,3 +63,5 @@ class Event:
     reason: Reason | None = None
     detail: str = ""
     id: int = 0  # given by the store: rising, and never used twice
+    operator: str | None = None  # the account that gave the command
+    person_id: str | None = field(default=None, compare=False)  # it outlasts a change of name

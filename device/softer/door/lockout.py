@@ -10,7 +10,7 @@ to a count of their own, and shuts out nobody else.
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -126,6 +126,14 @@ class Lockout:
 
     def clear(self) -> None:
         self._set({})
+
+    def forget(self, names: Collection[str]) -> None:
+        """Drop the counts that are kept under these names."""
+        keys = {key(name) for name in names for key in (person_key, login_key)}
+        self._counts()  # the first call waits for the store
+        with self._mutex:
+            self._set({key: count for key, count in self._counts().items() if key not in keys})
+        self.save()
 
     def save(self) -> None:
         with self._audit.transaction():

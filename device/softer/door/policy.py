@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from softer.door.retention import KEEP_EXPIRED_DAYS
 from softer.identity.decision import FALSE_ACCEPTS_PER_VISIT, Enforcement
 
 
@@ -19,6 +20,7 @@ class Policy(BaseModel):
     second_factor: bool = False  # for everyone; `Access.second_factor` asks it of one person
     second_factor_window_s: float = Field(default=120, ge=10, le=900)
     log_days: int = Field(default=365, ge=1, le=36_500, strict=True)
+    keep_expired_days: int = Field(default=KEEP_EXPIRED_DAYS, ge=1, le=36_500, strict=True)
 
     @field_validator("false_accepts_per_visit", mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
 from enum import StrEnum
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from softer.audio.sound import Samples
     from softer.door.access import Person
     from softer.door.events import Event
+    from softer.door.groups import SharedRules
 
 
 class Audio(Protocol):
@@ -102,7 +104,13 @@ class Storage(Protocol):
 
     def person(self, name: str) -> Person | None: ...
 
-    def templates(self) -> dict[str, bytes]: ...
+    def shared_rules(self) -> SharedRules: ...
+
+    def use_entry(self, name: str) -> None: ...
+
+    def each_template(self) -> Iterator[tuple[str, bytes]]: ...
+
+    def erase_template(self, name: str) -> None: ...
 
     def put_adapted(self, name: str, template: bytes) -> None: ...
 

@@ -94,15 +94,15 @@ class Switch:
             self._stored, self.damaged = value != "0", value not in ("0", "1")
         return self.engaged
 
-    def engage(self, way: Way) -> Future[None]:
+    def engage(self, way: Way, operator: str | None) -> Future[None]:
         """Return at once. The result comes when it is stored."""
         with self._mutex:
             self._commanded = _Engagement(self._clock.monotonic())
         return self._restrictions.add(
-            lambda: self._audit.restrict(partial(self._write, True, way)), self._setting
+            lambda: self._audit.restrict(partial(self._write, True, way, operator)), self._setting
         )
 
-    def lift(self, way: Way, asked_s: float) -> None:
+    def lift(self, way: Way, operator: str | None, asked_s: float) -> None:
         """Raise `Fault` if it cannot be stored, or a later command has engaged the switch."""
         commanded = self._commanded
         self._restrictions.store()
@@ -111,15 +111,15 @@ class Switch:
                 commanded is not None and commanded.arrived_s > asked_s
             )
             if not overtaken:
-                self._write(False, way, self._audit.write)
+                self._write(False, way, operator, self._audit.write)
         if overtaken:
             raise Fault(f"{self._engaged_event} came after this command, and stands")
         with self._mutex:
             if self._commanded is commanded:
                 self._commanded, self._stored = None, False
 
-    def _write(self, engaged: bool, way: Way, log: Log) -> None:
+    def _write(self, engaged: bool, way: Way, operator: str | None, log: Log) -> None:
         self.read()
         if self.damaged or self._stored != engaged:
             self._store.set_setting(self._setting, str(int(engaged)))
-            log(self._engaged_event if engaged else self._lifted_event, way)
+            log(self._engaged_event if engaged else self._lifted_event, way, operator=operator)

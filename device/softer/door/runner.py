@@ -12,6 +12,7 @@ from softer.door.audio_session import AudioSession
 from softer.door.controller import Controller
 from softer.door.ports import Audio
 from softer.door.prompts import Prompts
+from softer.door.retention import Retention
 from softer.door.snapshot import Snapshots
 from softer.door.trigger import Outcome, Trigger
 from softer.errors import Fault, SofterError
@@ -45,7 +46,14 @@ class AttemptRunner:
             controller.policy,
             accept_simulated_bank=accept_simulated_bank,
         )
+        self.found_damage = False  # in anyone's rules or template, at the last self-test
         self._door = controller
+        self._retention = Retention(
+            controller.store,
+            controller.audit,
+            controller.clock,
+            controller.policy.keep_expired_days,
+        )
         # The seed is fixed: ping jitter need not be secret.
         self._audio = AudioSession(audio, prompts[0], np.random.default_rng(0))
         self._audio_mutex = threading.Lock()
@@ -87,6 +95,7 @@ class AttemptRunner:
                 passed = self._test_voices() and self._test("echo", self._audio.range)
                 self._next_test_s = now_s + (SELF_TEST_EVERY_S if passed else RETRY_EVERY_S)
             with suppress(Fault):
+                self._retention.step()
                 if self._door.store.revision() != self._tested_revision:
                     self._test_voices()
                 if now_s >= self._next_prune_s:
@@ -101,6 +110,7 @@ class AttemptRunner:
         with suppress(Fault):
             self._tested_revision = store.revision()
             damaged = store.damaged_people()
+            self.found_damage = bool(damaged)
             self._door.report_fault("people", damage_report(damaged) if damaged else None)
         return self._test(
             "voice entry", lambda: self._audio.use_bank(self.snapshots.checked().verifier.bank)

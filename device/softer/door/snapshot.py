@@ -1,5 +1,6 @@
 """The voices and the bank as they stood at one moment. An attempt is judged on one snapshot."""
 
+import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -35,7 +36,7 @@ _parsed_bank = lru_cache(maxsize=1)(Bank.from_bytes)
 
 def read_roster(store: Storage) -> Roster:
     roster = {}
-    for name, packed in store.templates().items():
+    for name, packed in store.each_template():
         with suppress(Damaged):
             roster[name] = unpack(Template, packed)
     return roster
@@ -69,6 +70,7 @@ class Snapshots:
         self._accept_simulated_bank = accept_simulated_bank
         self._prompt_probe = cache(prompt_probe)
         self._mutex = threading.Lock()
+        self._unpacked: dict[bytes, Template] = {}  # by the digest of the stored bytes
         self._latest: Snapshot | None = None
         self._checked: Snapshot | None = None
 
@@ -77,7 +79,7 @@ class Snapshots:
             if self._latest is None or self._latest.revision != self._store.revision():
                 with self._store.transaction():
                     revision = self._store.revision()
-                    bank, roster = read_bank(self._store), read_roster(self._store)
+                    bank, roster = read_bank(self._store), self._read_roster()
                 if bank.simulated and not self._accept_simulated_bank:
                     raise Fault(
                         "this door's bank is simulated, not measured; run `softer calibrate`"
@@ -88,6 +90,17 @@ class Snapshots:
                 verifier = Verifier(self.engine(), bank, *settings)
                 self._latest = Snapshot(revision, verifier, MappingProxyType(roster))
             return self._latest
+
+    def _read_roster(self) -> Roster:
+        """Share unchanged templates with the last snapshot, or memory would hold everyone twice."""
+        roster, unpacked = {}, {}
+        for name, packed in self._store.each_template():
+            digest = hashlib.sha256(packed).digest()
+            with suppress(Damaged):
+                template = self._unpacked.get(digest) or unpack(Template, packed)
+                roster[name] = unpacked[digest] = template
+        self._unpacked = unpacked
+        return roster
 
     def checked(self) -> Snapshot:
         """The latest, if it is safe: the model or prompts may have changed since enrollment."""

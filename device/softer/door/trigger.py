@@ -1,7 +1,7 @@
 """What starts an attempt, and what comes of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from softer.door.events import Way
 from softer.identity.decision import Decision, Reason, passes
@@ -37,6 +37,17 @@ class Outcome:
         if self.decision.accepted and field is not None and not passes(field):
             notes.append("the field check would have refused it")
         return notes
+
+    def naming_only(self, is_enrolled: Callable[[str], bool]) -> "Outcome":
+        def kept(name: str | None) -> str | None:
+            return name if name and is_enrolled(name) else None
+
+        return replace(
+            self,
+            decision=replace(self.decision, speaker=kept(self.decision.speaker)),
+            recognized=kept(self.recognized),
+            first_answer=self.first_answer and self.first_answer.naming_only(is_enrolled),
+        )
 
     @classmethod
     def refused(cls, reason: Reason, detail: str = "") -> "Outcome":

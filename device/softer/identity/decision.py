@@ -43,6 +43,9 @@ class Reason(StrEnum):
     NOT_YET_VALID = "not_yet_valid"
     EXPIRED = "expired"
     OUTSIDE_SCHEDULE = "outside_schedule"
+    HOLIDAY = "holiday"
+    NO_GROUP = "no_group"
+    NO_ENTRIES_LEFT = "no_entries_left"
     CLOCK_UNTRUSTED = "clock_untrusted"
     NO_SECOND_FACTOR = "no_second_factor"
 

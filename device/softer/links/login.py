@@ -4,7 +4,6 @@ import os
 import pwd
 import select
 import socket
-import struct
 import threading
 import time
 from concurrent.futures import wait
@@ -18,12 +17,11 @@ from softer.door.trigger import Trigger
 from softer.errors import Fault
 from softer.links.login_client import NO, YES
 from softer.links.rate_limit import RateLimit
-from softer.links.unix_socket import UnixServer
+from softer.links.unix_socket import UnixServer, peer_user_id
 from softer.store.store import Store
 
 _LONGEST_ACCOUNT_BYTES = 256  # LOGIN_NAME_MAX
 _REQUEST_DEADLINE_S = 5.0
-_CREDENTIALS = struct.Struct("iII")  # struct ucred: process, user and group
 
 
 class LoginServer(UnixServer):
@@ -43,11 +41,10 @@ class LoginServer(UnixServer):
             return
         connection.settimeout(_REQUEST_DEADLINE_S)
         request = connection.recv(_LONGEST_ACCOUNT_BYTES + 1)
-        peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-        _, user_id, _ = _CREDENTIALS.unpack(peer)
-        account = os.fsdecode(request[:-1])
+        user_id, account = peer_user_id(connection), os.fsdecode(request[:-1])
+        entitled = user_id is not None and user_id in (0, _user_id_of(account))
         passed = False
-        if request.endswith(b"\n") and (user_id == 0 or _user_id_of(account) == user_id):
+        if request.endswith(b"\n") and entitled:
             with suppress(Fault):
                 passed = self._verify(account, connection)
         connection.sendall(YES if passed else NO)

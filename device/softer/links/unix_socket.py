@@ -2,6 +2,7 @@
 
 import socket
 import socketserver
+import struct
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,15 @@ from typing import Self
 from softer.errors import Fault
 
 MOST_CONNECTIONS = 16
+_CREDENTIALS = struct.Struct("iII")  # struct ucred: process, user and group
+
+
+def peer_user_id(connection: socket.socket) -> int | None:
+    """As the kernel tells it. Only Linux does, and elsewhere a door can only be simulated."""
+    if not hasattr(socket, "SO_PEERCRED"):
+        return None
+    peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    return int(_CREDENTIALS.unpack(peer)[1])
 
 
 class UnixServer:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from softer.errors import BadInput, Damaged, Fault
 from softer.store import FILE_NAME, FORMAT_VERSION, schema
+from softer.store.migrations import MIGRATIONS
 
 REMEDY = "back it up to a new file if that works, move it aside, and restore"
 
@@ -123,6 +124,20 @@ class Database:
         with self.transaction():
             self._erasing = True
 
+    def rewrite_names(self) -> None:
+        """Write each table that can hold a name to fresh pages, and overwrite the old ones.
+
+        SQLite overwrites a row that is deleted, but not the copies that it left in the unused
+        part of a page when it moved that row. `VACUUM` would hold every template in memory.
+        """
+        with self.transaction() as connection:
+            for table in ("people", "records", "settings", "events"):
+                connection.execute(f"CREATE TABLE rewritten AS SELECT * FROM {table}")
+                connection.execute(f"DELETE FROM {table}")
+                connection.execute(f"INSERT INTO {table} SELECT * FROM rewritten")
+                connection.execute("DROP TABLE rewritten")
+            self.erase_traces()
+
     def _get(self, table: str, key: str, description: str, rowid: int | None = None) -> Any:
         """A `rowid`, where it is known, saves scanning the table."""
         where, wanted = ("key", key) if rowid is None else ("rowid", rowid)
@@ -189,7 +204,7 @@ class Database:
         try:
             for pragma in _PRAGMAS:
                 connection.execute(pragma)
-            if _version(connection) == 1:
+            if _version(connection) in MIGRATIONS:
                 self._migrate(connection)
             if (version := _version(connection)) > FORMAT_VERSION:
                 raise Fault(f"{self.path} has format {version}, from a newer Softer; upgrade")
@@ -203,8 +218,9 @@ class Database:
     def _migrate(self, connection: sqlite3.Connection) -> None:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
-            if _version(connection) == 1:  # another process may have been first
-                schema.migrate_from_format_1(connection)
+            while (version := _version(connection)) in MIGRATIONS:  # another process may be first
+                MIGRATIONS[version](connection)
+                connection.execute(f"PRAGMA user_version = {version + 1}")
         self._erasing = True
 
     def _make_file(self) -> None:

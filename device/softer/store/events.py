@@ -1,9 +1,11 @@
 """The audit log's table: appending, querying, pruning and restoring."""
 
-from collections.abc import Collection, Iterable
+import sqlite3
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -22,10 +24,19 @@ LONGEST_DETAIL = 300
 _UNKNOWN_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 
 
+@dataclass(frozen=True)
+class LoggedName:
+    person_id: str | None
+    name: str
+    first_event_id: int
+    last_event_id: int
+
+
 class EventStore(Database):
     def append(self, event: Event) -> Event:
         """The event as stored, with its id."""
-        event = replace(event, detail=event.detail[:LONGEST_DETAIL])
+        person_id = event.person_id or (event.person and self._id_of(event.person))
+        event = replace(event, detail=event.detail[:LONGEST_DETAIL], person_id=person_id)
         return replace(event, id=self._insert(None, event, restored=False))
 
     def last_event_id(self) -> int:
@@ -45,15 +56,16 @@ class EventStore(Database):
     ) -> list[Event]:
         """In the order they happened. A `limit` keeps the first, or else the `newest`.
 
-        Without `restored`, those that came from a backup are left out. A row that cannot be
-        trusted comes back as an event of the kind `damaged`.
+        A `person`'s include those under a former name. Without `restored`, those that came from a
+        backup are left out. A row that cannot be trusted comes back as an event of kind `damaged`.
         """
         clauses: list[tuple[str, Collection[object]]] = [("id > ?", [after])]
         if kinds:
             clauses.append((f"kind IN ({', '.join('?' * len(kinds))})", kinds))
         if person is not None:
             spellings = self.logged_spellings(person)
-            clauses.append((f"person IN ({', '.join('?' * len(spellings))})", spellings))
+            named = f"person IN ({', '.join('?' * len(spellings))})"
+            clauses.append((f"({named} OR person_id = ?)", [*spellings, self._id_of(person)]))
         if since is not None:
             clauses.append(("at >= ?", [since.timestamp()]))
         if until is not None:
@@ -79,6 +91,35 @@ class EventStore(Database):
             with suppress(BadInput):  # a damaged name
                 spellings += [each] if name_key(each) == key else []
         return spellings
+
+    def logged_names(self) -> list[LoggedName]:
+        """Each name under which each person appears, by when it was last used."""
+        rows = self._rows(
+            "SELECT person_id, person, min(id), max(id) FROM events WHERE typeof(person) = 'text' "
+            "GROUP BY person_id, person ORDER BY max(id)"
+        )
+        return [LoggedName(*row) for row in rows]
+
+    def events_about(self, person_ids: Collection[str], names: Collection[str]) -> list[Event]:
+        """Those of these people, and those whose person or detail may hold one of the names."""
+        with self._within("BEGIN") as connection:
+            return [_decode(row) for row in _rows_about(connection, person_ids, names)]
+
+    def redact_events(
+        self, person_ids: Collection[str], names: Collection[str], redact: Callable[[Event], Event]
+    ) -> None:
+        """Rewrite the person and detail of `events_about` them. A damaged one loses both."""
+        with self.transaction() as connection:
+            for row in _rows_about(connection, person_ids, names):
+                event, checksum = _decode(row), None
+                if event.kind is not Kind.DAMAGED:
+                    event = redact(event)
+                    fields = (*row[:4], event.person, row[5], event.detail, *row[7:-1])
+                    checksum = schema.checksum(*fields)
+                connection.execute(
+                    "UPDATE events SET person = ?, detail = ?, checksum = ? WHERE id = ?",
+                    (event.person, event.detail, checksum, row[0]),
+                )
 
     def prune_events(self, before: datetime, now: datetime) -> None:
         """Drop what precedes the first event since `before`, and what exceeds a kind's bound.
@@ -118,7 +159,7 @@ class EventStore(Database):
                 rows = self._rows("SELECT * FROM events WHERE id = ?", event.id)
                 if not rows or _decode(rows[0]).kind is Kind.DAMAGED:
                     self._insert(event.id, event, restored=True)
-                elif _decode(rows[0]) != event and event.kind is not Kind.DAMAGED:
+                elif not _is_same(_decode(rows[0]), event) and event.kind is not Kind.DAMAGED:
                     displaced.append(event)
             if displaced:
                 earlier = self._rows("SELECT * FROM events WHERE restored")
@@ -134,6 +175,10 @@ class EventStore(Database):
         with self.transaction() as connection:
             schema.skip_event_ids(connection, used)
 
+    def _id_of(self, name: str) -> str | None:
+        """Of whoever has that name now. The log alone knows of nobody."""
+        return None
+
     def _insert(self, number: int | None, event: Event, *, restored: bool) -> int:
         at = event.at.timestamp()
         fields = (
@@ -143,11 +188,13 @@ class EventStore(Database):
             event.person,
             event.reason,
             event.detail,
+            event.operator,
+            event.person_id,
             int(restored),
         )
         with self.transaction() as connection:
             number = connection.execute(
-                "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", (number, *fields)
+                "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", (number, *fields)
             ).lastrowid
             checksum = schema.checksum(number, *fields)
             connection.execute("UPDATE events SET checksum = ? WHERE id = ?", (checksum, number))
@@ -160,14 +207,34 @@ class EventStore(Database):
         return {}
 
 
+def _is_same(one: Event, other: Event) -> bool:
+    """Of two with one id. An erasure may have changed the names in one since."""
+    return (one.at, one.kind, one.way) == (other.at, other.kind, other.way)
+
+
+def _rows_about(
+    connection: sqlite3.Connection, person_ids: Collection[str], names: Collection[str]
+) -> list[Any]:
+    keys = [name.casefold() for name in names]
+
+    @cache  # SQLite's own matching knows the case of ASCII letters alone
+    def holds_name(text: object) -> bool:
+        return any(key in str(text).casefold() for key in keys) if text else False
+
+    rows = connection.execute("SELECT * FROM events")
+    return [row for row in rows if row[8] in person_ids or holds_name(row[4]) or holds_name(row[6])]
+
+
 def _decode(row: tuple[Any, ...]) -> Event:
     number, at = row[0], _UNKNOWN_TIME
     with suppress(ValueError, TypeError, OverflowError, OSError):
-        _, seconds, kind, way, name, reason, detail, _, checksum = row
+        _, seconds, kind, way, name, reason, detail, operator, person_id, _, checksum = row
         if 0 <= seconds < 2**32:
             at = datetime.fromtimestamp(seconds, UTC)
             texts = isinstance(name, str | None) and isinstance(detail, str)
             if texts and checksum == schema.checksum(*row[:-1]):
                 why = None if reason is None else Reason(reason)
-                return Event(at, Kind(kind), Way(way), name, why, detail, number)
+                return Event(
+                    at, Kind(kind), Way(way), name, why, detail, number, operator, person_id
+                )
     return Event(at, Kind.DAMAGED, Way.DOOR, id=number if isinstance(number, int) else 0)

@@ -8,6 +8,7 @@ from softer.admin.requests import LOG_PAGE, OfferPerson, Review
 from softer.door.access import name_key
 from softer.door.events import Kind
 from softer.errors import BadInput
+from softer.replication.records import GroupRecord, SharedRecord, Tombstone, merge
 from softer_tools.backup.archive import Archive
 from softer_tools.client.connection import Door
 
@@ -16,6 +17,7 @@ from softer_tools.client.connection import Door
 class Plan:
     archive: Archive
     offers: tuple[tuple[OfferPerson, Review], ...]
+    shared_rules: tuple[SharedRecord, ...]  # groups and holidays, as they would become
     with_bank: bool
     with_log: bool
     confirmed: tuple[str, ...] = ()  # to be someone other than those whose voice they match
@@ -39,20 +41,31 @@ class Plan:
         with_bank = archive.bank is not None and (same_door if bank is None else bank)
         with_log = bool(archive.events) and (same_door if log is None else log)
 
-        present = {name_key(person.name): person for person in door.ask(requests.ListPeople())}
-        chosen = dict.fromkeys(map(name_key, names)) or saved
-        offers = [OfferPerson(saved[key], present.get(key), named=bool(names)) for key in chosen]
+        people = door.ask(requests.ListPeople())
+        by_id, by_name = {p.id: p for p in people}, {name_key(p.name): p for p in people}
+        offers = [
+            OfferPerson(saved[key], by_id.get(saved[key].person.id, by_name.get(key)), bool(names))
+            for key in dict.fromkeys(map(name_key, names)) or saved
+        ]
         for offer in offers:
             door.ask(offer)
         for start in range(0, len(archive.events) if with_log else 0, LOG_PAGE):
             page = archive.events[start : start + LOG_PAGE]
             door.ask(requests.OfferEvents(page, archive.pruned_until))
         reviews = door.ask(requests.ReviewOffers())
-        return cls(archive, tuple(zip(offers, reviews, strict=True)), with_bank, with_log)
+        known = {each.id: each for each in door.ask(requests.ExportSharedRecords())}
+        rules = tuple(
+            merged
+            for each in ([] if names else archive.records)
+            if not isinstance(each, Tombstone)
+            if (merged := merge(each, known.get(each.id, each))) != known.get(each.id)
+        )
+        return cls(archive, tuple(zip(offers, reviews, strict=True)), rules, with_bank, with_log)
 
     @property
     def is_empty(self) -> bool:
-        return len(self.left_out()) == len(self.offers) and not (self.with_bank or self.with_log)
+        others = self.shared_rules or self.with_bank or self.with_log
+        return len(self.left_out()) == len(self.offers) and not others
 
     def similar(self) -> list[Review]:
         """Those who are left out only because their voice matches someone else's."""
@@ -71,6 +84,7 @@ class Plan:
             else _consequence(offer)
             for offer, review in self.offers
         ]
+        lines += map(_shared_consequence, self.shared_rules)
         if self.with_bank:
             lines.append("install the backup's bank, which suits only the door that it came from")
         if self.with_log:
@@ -86,7 +100,9 @@ class Plan:
             self.archive.bank if self.with_bank else None,
             self.left_out(),
             self.confirmed,
+            (*self.shared_rules, *(r for r in self.archive.records if isinstance(r, Tombstone))),
             self.archive.removals,
+            self.archive.door_name if self.with_log else None,
             max(ids, default=0),
         )
 
@@ -101,8 +117,21 @@ class Plan:
         return None
 
 
+def _shared_consequence(record: SharedRecord) -> str:
+    if not isinstance(record, GroupRecord):
+        return "bring back the backup's holidays"
+    return (
+        f"leave the {record.id} removed"
+        if record.is_removed
+        else f"set the {record.id}: {record.group}"
+    )
+
+
 def _consequence(offer: OfferPerson) -> str:
     person, present = offer.enrollment.person, offer.replaces
+    if offer.enrollment.template is None:
+        now = f" (now: {present.access})" if present else ""
+        return f"set the rules of {person.name}, who has no voice in it: {person.access}{now}"
     if present is None:
         return f"let in {person.name}, who is not enrolled here now: {person.access}"
     if present.access != person.access:

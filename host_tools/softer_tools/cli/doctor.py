@@ -1,50 +1,37 @@
 """`softer doctor`."""
 
-import subprocess
-import sys
 import textwrap
+from dataclasses import asdict
 
-import msgspec
 import typer
 
-from softer.app.doctor.findings import Diagnose, Finding
-from softer.errors import BadInput, Fault
-from softer_tools.cli.common import AsJson, print_json, target
-from softer_tools.client.connection import Target, ssh_command
+from softer.app.doctor.findings import Finding
+from softer_tools.cli.common import AsJson, each_door, print_json
+from softer_tools.client.connection import Target
+from softer_tools.doors.diagnosis import diagnose
 
 _LINE_WIDTH = 100
 
 
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Check an installation, and say what to do next. Exits 1 if a check fails."""
-    where = target(context)
-    if where.state:
-        raise BadInput("doctor checks a door, and a state folder has none; leave out --state")
-    try:
-        with where.connect() as door:
-            findings = door.ask(Diagnose())
-    except Fault as error:
-        down = Finding("daemon", "failed", str(error), "journalctl -u softer -e")
-        findings = (*_without_daemon(where, error), down)
-    if as_json:
-        for finding in findings:
-            print_json(finding)
-    else:
-        _print(findings, where)
-    raise typer.Exit(any(finding.verdict == "failed" for finding in findings))
-
-
-def _without_daemon(where: Target, unreached: Fault) -> tuple[Finding, ...]:
-    command = (
-        ssh_command(where.host, "softerd", "diagnose")
-        if where.host
-        else [sys.executable, "-P", "-m", "softer.app.cli", "diagnose"]
+    with each_door(context) as doors:
+        found = doors.each_target(diagnose)
+        for where, findings in found.items():
+            if as_json:
+                for finding in findings:
+                    print_json({"door": str(where), **asdict(finding)})
+            elif not doors.several:
+                _print(findings, where)
+            elif doubts := tuple(finding for finding in findings if finding.verdict != "ok"):
+                typer.echo(f"{where}:")
+                _print(doubts, where)
+                typer.echo()
+            else:
+                typer.echo(f"{where}: all {len(findings)} checks are ok.")
+    raise typer.Exit(
+        any(each.verdict == "failed" for findings in found.values() for each in findings)
     )
-    try:
-        output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-        return msgspec.json.decode(output, type=tuple[Finding, ...])
-    except (OSError, subprocess.CalledProcessError, msgspec.DecodeError):
-        raise unreached from None
 
 
 def _print(findings: tuple[Finding, ...], where: Target) -> None:
@@ -71,8 +58,6 @@ def _next_command(findings: tuple[Finding, ...], where: Target) -> str:
     command = next(
         (f.next_command for f in failed + doubted if f.next_command), "softer log --follow"
     )
-    if where.host is None:
-        return command
-    if command.startswith("softer "):
-        return command.replace("softer", f"softer --door {where.host}", 1)
-    return f"ssh -t {where.host} {command}"
+    if (door := where.name or where.host) and command.startswith("softer "):
+        return command.replace("softer", f"softer --door {door}", 1)
+    return f"ssh -t {where.host} {command}" if where.host else command

@@ -2,12 +2,22 @@
 
 from dataclasses import asdict
 from enum import StrEnum
+from typing import Annotated
 
 import typer
 
 from softer.admin import requests
 from softer.admin.requests import Request
-from softer_tools.cli.common import AsJson, connect, print_json, print_table
+from softer.door.status import CONNECTED, Status
+from softer_tools.cli.common import (
+    AsJson,
+    connect,
+    each_door,
+    listed,
+    print_json,
+    print_table,
+    warn,
+)
 
 door = typer.Typer(no_args_is_help=True, help="Status, unlock, lockdown and other switches.")
 
@@ -20,11 +30,34 @@ class OnOff(StrEnum):
 @door.command()
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the lock, the alarms, the switches, any check that is not enforced, and any faults."""
-    with connect(context) as connected:
-        found = connected.ask(requests.GetStatus())
-    if as_json:
-        print_json(found)
-        return
+    with each_door(context) as doors:
+        found = doors.ask(requests.GetStatus())
+        if as_json:
+            for where, each in found.items():
+                print_json({"door": str(where), **asdict(each)})
+        elif doors.several and found:
+            rows = [
+                (str(where), each.last_person or "-", _summary(each))
+                for where, each in found.items()
+            ]
+            print_table(("Door", "Last person", "State"), rows)
+        elif found:
+            _print_status(*found.values())
+
+
+def _summary(found: Status) -> str:
+    """The lock, and then whatever is out of the ordinary."""
+    lock = {True: "locked", False: "unlocked", None: "no strike"}[found.locked]
+    alarms = ("open", "held_open", "forced_open", "lockdown", "paused", "locked_out")
+    notes = [name.replace("_", " ") for name in alarms if getattr(found, name)]
+    notes += ["voice entry off"] * (not found.voice_entry) + ["clock not set"] * (
+        not found.clock_trusted
+    )
+    notes += [f"broker: {found.broker}"] * (found.broker not in (None, CONNECTED))
+    return "; ".join([lock, *notes, *found.not_enforced, *found.faults])
+
+
+def _print_status(found: Status) -> None:
     words: dict[object, str] = {True: "yes", False: "no", None: "-"}
     rows = [
         (name.replace("_", " "), words.get(value, value))
@@ -39,7 +72,9 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 @door.command()
 def unlock(context: typer.Context) -> None:
     """Release the strike for one pulse."""
-    _command(context, requests.Unlock(), "Unlocked. The door relocks by itself.")
+    with connect(context) as connected:
+        connected.ask(requests.Unlock())
+    typer.echo("Unlocked. The door relocks by itself.")
 
 
 @door.command()
@@ -66,7 +101,23 @@ def clear_lockout(context: typer.Context) -> None:
     _command(context, requests.ClearLockout(), "The lockout is cleared.")
 
 
-def _command(context: typer.Context, request: Request[None], done: str) -> None:
+@door.command("name")
+def name_door(
+    context: typer.Context, name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None
+) -> None:
+    """Show or set the name by which groups know the door."""
     with connect(context) as connected:
-        connected.ask(request)
-    typer.echo(done)
+        if name is not None:
+            connected.ask(requests.NameDoor(name))
+        own = connected.ask(requests.GetSharedRules()).door
+    typer.echo(f"The door is called {own}." if own else "The door has no name.")
+
+
+def _command(context: typer.Context, request: Request[None], done: str) -> None:
+    with each_door(context) as doors:
+        doors.print_lines((where, done) for where in doors.ask(request))
+        if doors.several and doors.failures:
+            doors.report()
+            warn(
+                f"NOT done at {listed(doors.failures)}, and no sync will do it; repeat the command"
+            )

@@ -8,11 +8,19 @@ from typing import Annotated
 import typer
 
 from softer.admin import requests
-from softer.admin.requests import BeginEnrollment, Enrolled, Existing, FinishEnrollment
+from softer.admin.requests import BeginEnrollment, Existing, FinishEnrollment
 from softer.door.access import tidy_name
 from softer.errors import BadInput
 from softer_tools.cli import options
-from softer_tools.cli.common import target, warn, warn_of_unchecked_rules
+from softer_tools.cli.common import (
+    connect_to_add,
+    erasure_notices,
+    remind_of_sync,
+    target,
+    targets,
+    warn,
+    warn_of_unchecked_rules,
+)
 from softer_tools.client.connection import Door, Target
 
 
@@ -49,6 +57,8 @@ def enroll(
     allow: options.Allow = None,
     valid_from: options.From = None,
     until: options.Until = None,
+    entries: options.Entries = None,
+    join: options.Join = None,
     suspend: options.Suspend = None,
     second_factor: options.SecondFactor = None,
     account: options.Account = None,
@@ -62,19 +72,28 @@ def enroll(
         tidy_name(name),
         Existing.ADD if add else Existing.REPLACE if replace else Existing.REFUSE,
         engine,
-        options.access_change(allow, valid_from, until, suspend, second_factor, account),
+        options.access_change(
+            allow=allow,
+            valid_from=valid_from,
+            valid_until=until,
+            entries=entries,
+            join=join,
+            suspended=suspend,
+            second_factor=second_factor,
+            account=account,
+        ),
         second_language,
     )
     if files and distance_m is not None:
-        enrolled = _from_files(target(context), plan, files, distance_m, consent, allow_similar)
+        _from_files(target(context), plan, files, distance_m, consent, allow_similar)
     elif files:
         raise BadInput("give --distance: how many centimeters the mouth was from the rig")
     elif distance_m is not None or target(context).state:
         raise BadInput("give the recordings, as in `enroll NAME FILE... --distance CM`")
     else:
-        enrolled = _at_the_door(target(context), plan, consent, allow_similar)
-    _report(enrolled)
+        _at_the_door(target(context), plan, consent, allow_similar)
     warn_of_unchecked_rules(target(context), plan.change)
+    remind_of_sync(targets(context))
 
 
 def _from_files(
@@ -84,7 +103,7 @@ def _from_files(
     distance_m: float,
     consent: bool,
     allow_similar: bool,
-) -> Enrolled:
+) -> None:
     from softer.acoustics.rig import DEFAULT_RIG
     from softer.admin.packing import pack_speech
     from softer_tools.calibration.banks import starter_bank
@@ -95,34 +114,29 @@ def _from_files(
         warn(f"skipped {cause}")
     if digits := sum(speech.digits is not None for speech in speeches):
         typer.echo(f"Files taken as single digits, being named <digit>_<take>: {digits}")
-    with where.connect(create=True) as door:
+    with connect_to_add(where, create=True) as door:
         if where.is_new:
             door.ask(requests.SetBank(starter_bank(DEFAULT_RIG.name).to_bytes()))
         door.ask(plan)
         for speech in speeches:
             door.ask(requests.AddTake(pack_speech(speech)))
-        return door.ask(FinishEnrollment(consent, _confirm_similar(door, plan.name, allow_similar)))
+        _finish(door, FinishEnrollment(consent, _confirm_similar(door, plan.name, allow_similar)))
 
 
-def _at_the_door(
-    where: Target, plan: BeginEnrollment, consent: bool, allow_similar: bool
-) -> Enrolled:
+def _at_the_door(where: Target, plan: BeginEnrollment, consent: bool, allow_similar: bool) -> None:
     from softer_tools.enrollment.guide import Guide
 
-    with where.connect() as door:
+    with connect_to_add(where) as door:
         door.ask(plan)
         if not consent:
-            typer.echo(
-                "The door will keep a description of this voice, but no recordings, until "
-                "`softer people remove` erases it."
-            )
+            typer.echo(requests.NOTICE)
             typer.confirm(f"Does {plan.name}, or their guardian, agree?", abort=True)
         guide = Guide(door)
         guide.collect()
         similar = _confirm_similar(door, plan.name, allow_similar)
         if not guide.passes_trial():
             typer.confirm("Keep this enrollment anyway?", abort=True)
-        return door.ask(FinishEnrollment(consented=True, similar=similar))
+        _finish(door, FinishEnrollment(consented=True, similar=similar))
 
 
 def _confirm_similar(door: Door, name: str, confirmed: bool) -> tuple[str, ...]:
@@ -143,9 +157,14 @@ def _confirm_similar(door: Door, name: str, confirmed: bool) -> tuple[str, ...]:
     return similar
 
 
-def _report(enrolled: Enrolled) -> None:
+def _finish(door: Door, request: FinishEnrollment) -> None:
+    enrolled = door.ask(request)
     person = enrolled.person
     typer.echo(f"Enrolled {person.name} ({person.engine}): {person.access}")
+    for notice in erasure_notices(door, [person]):
+        typer.echo(notice)
+    if person.consented_at is None:
+        warn(f"no consent is recorded for {person.name}; add it with `softer people consent`")
     if not person.has_digits:
         warn(
             f"{person.name} has no digits enrolled, so a door with the challenge on (the default) "

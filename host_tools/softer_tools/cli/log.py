@@ -1,32 +1,27 @@
 """`softer log`."""
 
-import heapq
-import re
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated
 
 import typer
-from msgspec import structs
 
 from softer.admin.requests import LOG_PAGE, ReadLog
 from softer.door.access import tidy_name
 from softer.door.events import Kind
+from softer.door.validity import parse_span
 from softer.errors import BadInput
 from softer_tools.cli import log_formats
-from softer_tools.cli.common import AsJson, Doors, each_door, warn
-from softer_tools.cli.log_formats import DoorEvent
+from softer_tools.cli.common import AsJson, each_door, warn
+from softer_tools.doors.log import read_log
 
 _POLL_S = 0.5
-_AGO = re.compile(r"([0-9]{1,4}) ?([mhdw])")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def _start(text: str) -> datetime:
-    if ago := _AGO.fullmatch(text):
-        return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+    if (ago := parse_span(text)) is not None:
+        return datetime.now(UTC) - ago
     try:
         return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError, OSError):
@@ -75,9 +70,12 @@ def log(
     ending = suppress(KeyboardInterrupt) if follow else nullcontext()  # the only way to stop
     with each_door(context) as doors, ending:
         width = max(len(str(target)) for target in doors.targets) if doors.several else 0
-        for number, events in enumerate(_rounds(doors, query)):
-            if number == 0 and last:
-                events = events[-last:]
+        for number, found in enumerate(read_log(doors, query)):
+            doors.report()
+            for where, pruned_until in found.pruned_until.items():
+                dropped = f"has dropped events up to {pruned_until.astimezone():%Y-%m-%d %H:%M}"
+                warn(f"the log{doors.at(where)} {dropped}; see `log_days`")
+            events = found.events[-last:] if number == 0 and last else found.events
             if as_csv:
                 header = b"" if number else log_formats.CSV_HEADER
                 typer.echo(header + log_formats.as_csv(events), nl=False)
@@ -88,31 +86,3 @@ def log(
             if not follow:
                 break
             time.sleep(_POLL_S)
-
-
-def _rounds(doors: Doors, query: ReadLog) -> Iterator[list[DoorEvent]]:
-    """Each round is what is new at all doors, merged by time. They end when no door is left."""
-    with ExitStack() as stack:
-        reading = []
-        for target in doors.targets:
-            with doors.excusing(target):
-                reading.append((target, stack.enter_context(target.connect()), query))
-        while reading:
-            asked, reading, found = reading, [], []
-            for target, door, request in asked:
-                with doors.excusing(target):
-                    events: list[DoorEvent] = []
-                    found.append(events)
-                    more = True
-                    while more:
-                        page = door.ask(request)
-                        if page.pruned_until:
-                            at = f" at {target}" if doors.several else ""
-                            until = f"{page.pruned_until.astimezone():%Y-%m-%d %H:%M}"
-                            warn(f"the log{at} has dropped events up to {until}; see `log_days`")
-                        events += [(str(target), event) for event in page.events]
-                        request = structs.replace(request, after=page.read_to, last=None)
-                        more = page.more
-                    reading.append((target, door, request))
-            # Merged, not sorted: each door's own order is true even if its clock has stepped.
-            yield list(heapq.merge(*found, key=lambda each: each[1].at))

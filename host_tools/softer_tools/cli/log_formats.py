@@ -8,14 +8,12 @@ from collections.abc import Sequence
 import msgspec
 
 from softer.door.events import Event
+from softer_tools.doors.log import DoorEvent
+from softer_tools.spreadsheet.formulas import BYTE_ORDER_MARK, guarded
 
-DoorEvent = tuple[str, Event]
+_COLUMNS = ("door", "id", "at", "kind", "way", "person", "reason", "detail", "operator")
+CSV_HEADER = f"{BYTE_ORDER_MARK}{','.join(_COLUMNS)}\r\n".encode()
 
-_COLUMNS = ("door", "id", "at", "kind", "way", "person", "reason", "detail")
-CSV_HEADER = f"\ufeff{','.join(_COLUMNS)}\r\n".encode()  # without the mark, Excel garbles accents
-
-# Where a spreadsheet would see a formula begin. In much of Europe it also splits at a semicolon.
-_FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@＝＋－＠])")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -27,8 +25,7 @@ def as_json(events: Sequence[DoorEvent]) -> bytes:
 def as_csv(events: Sequence[DoorEvent]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(
-        [_FORMULA.sub("'", _visible(str(value or ""))) for value in _values(*each)]
-        for each in events
+        [guarded(_visible(str(value or ""))) for value in _values(*each)] for each in events
     )
     return text.getvalue().encode()
 
@@ -40,7 +37,8 @@ def as_text(events: Sequence[DoorEvent], door_width: int) -> str:
 
 def _line(door: str, event: Event, door_width: int) -> str:
     reason = None if event.reason == event.kind.value else event.reason
-    words = "  ".join(filter(None, (event.person, reason, event.detail)))
+    by = event.operator and f"(by {event.operator})"
+    words = "  ".join(filter(None, (event.person, reason, event.detail, by)))
     where = f"{door:{door_width}}  " if door_width else ""
     at = event.at.astimezone().isoformat(" ", "seconds")
     return f"{at}  {where}{event.kind:15}  {event.way:11}  {words}".rstrip()
@@ -48,7 +46,8 @@ def _line(door: str, event: Event, door_width: int) -> str:
 
 def _values(door: str, event: Event) -> tuple[str | int | None, ...]:
     at = event.at.astimezone().isoformat(timespec="seconds")
-    return (door, event.id, at, event.kind, event.way, event.person, event.reason, event.detail)
+    about = event.person, event.reason, event.detail, event.operator
+    return (door, event.id, at, event.kind, event.way, *about)
 
 
 def _visible(text: str) -> str:

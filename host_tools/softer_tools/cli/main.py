@@ -11,9 +11,9 @@ import typer
 
 from softer import __version__
 from softer.app.standard_streams import write_utf8
-from softer.errors import BadInput, SofterError
+from softer.errors import SofterError
 from softer_tools.cli.common import warn
-from softer_tools.client.connection import Target
+from softer_tools.doors.saved import choose
 
 # Each is a function, or a group, in the module of the same name. They import what is heavy only
 # when they run, so that help and administration stay quick on a Pi.
@@ -26,8 +26,12 @@ _COMMANDS = (
     "commission",
     "verify",
     "people",
+    "groups",
+    "holidays",
     "log",
     "door",
+    "doors",
+    "sync",
     "backup",
     "restore",
     "pam",
@@ -66,11 +70,13 @@ def _choose_targets(
     door: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="[USER@]HOST", help="Reach a door over SSH. Repeat it for people and log."
+            metavar="DOOR",
+            help="A saved door, `all` of them, or [USER@]HOST over SSH. May be repeated.",
         ),
     ] = None,
     state: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Work on a local folder, with no daemon.")
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A local folder, with no daemon. May be repeated."),
     ] = None,
     _: Annotated[
         bool,
@@ -80,9 +86,7 @@ def _choose_targets(
     ] = False,
 ) -> None:
     """Softer, a voice lock. Without --door or --state, commands go to this machine's daemon."""
-    if door and state:
-        raise BadInput("give --door or --state, not both")
-    context.obj = [Target(host=host) for host in dict.fromkeys(door or ())] or [Target(state=state)]
+    context.obj = choose(door or (), state or ())
 
 
 for _name in _COMMANDS:

@@ -1,7 +1,7 @@
 """Options that several commands take, and how their text is read."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from softer.admin.requests import AccessChange
-from softer.door.access import Access
+from softer.door.access import MOST_ENTRIES, Access
 from softer.errors import BadInput
 
 _FURTHEST_CM = 1000.0  # only to catch nonsense: each door's bank has the real limits
@@ -20,6 +20,8 @@ class Rule(StrEnum):
     ALLOW = "allow"
     FROM = "from"
     UNTIL = "until"
+    ENTRIES = "entries"
+    GROUPS = "groups"
     ACCOUNT = "account"
 
 
@@ -27,15 +29,10 @@ _CLEARED: dict[Rule, tuple[str, Any]] = {
     Rule.ALLOW: ("allow", ()),
     Rule.FROM: ("valid_from", None),
     Rule.UNTIL: ("valid_until", None),
+    Rule.ENTRIES: ("entries", None),
+    Rule.GROUPS: ("groups", None),
     Rule.ACCOUNT: ("account", None),
 }
-
-
-def _date(text: str) -> date:
-    try:
-        return date.fromisoformat(text.strip())
-    except ValueError:
-        raise typer.BadParameter(f"write {text!r} as year-month-day, like 2027-03-31") from None
 
 
 def _distance_m(text: str) -> float:
@@ -59,12 +56,25 @@ Allow = Annotated[
     list[str] | None,
     typer.Option(metavar="WHEN", help='A weekly window, like "mon-fri 9am-5pm". May be repeated.'),
 ]
+Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Case does not matter.")]
 From = Annotated[
-    date | None, typer.Option("--from", parser=_date, metavar="DATE", help="The first day.")
+    str | None,
+    typer.Option("--from", metavar="WHEN", help='Like 2027-03-31, "tomorrow 9am", or 2h from now.'),
 ]
 Until = Annotated[
-    date | None, typer.Option(parser=_date, metavar="DATE", help="The last day, inclusive.")
+    str | None,
+    typer.Option(metavar="WHEN", help="The last day, a day and a time, or a span like 3d."),
 ]
+Entries = Annotated[
+    int | None,
+    typer.Option(min=0, max=MOST_ENTRIES, metavar="N", help="A pass for N more entries."),
+]
+Join = Annotated[
+    list[str] | None,
+    typer.Option("--group", metavar="GROUP", help="Put them in a group. May be repeated."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and stop.")]
 Suspend = Annotated[
     bool | None, typer.Option("--suspend/--resume", help="Keep them out, but enrolled.")
 ]
@@ -93,31 +103,19 @@ AllowSimilar = Annotated[
 ]
 
 
-def access_change(
-    allow: list[str] | None,
-    valid_from: date | None,
-    until: date | None,
-    suspend: bool | None,
-    second_factor: bool | None,
-    account: str | None,
-    clear: Collection[Rule] = (),
-) -> AccessChange:
-    typed = {
-        "allow": tuple(allow) if allow else None,
-        "valid_from": valid_from,
-        "valid_until": until,
-        "suspended": suspend,
-        "second_factor": second_factor,
-        "account": account,
-    }
+def access_change(clear: Collection[Rule] = (), **options: Any) -> AccessChange:
+    """`options` are fields of `AccessChange`, and `None` for those that were not given."""
+    typed = {name: tuple(x) or None if isinstance(x, list) else x for name, x in options.items()}
     given: dict[str, Any] = {name: value for name, value in typed.items() if value is not None}
     for rule in set(clear):
         name, nothing = _CLEARED[rule]
         if name in given:
             raise BadInput(f"give --{rule} or --clear {rule}, not both")
         given[name] = nothing
+    if Rule.GROUPS in clear and "leave" in given and "join" not in given:
+        raise BadInput("give --leave or --clear groups, not both")
     change = AccessChange(**given)
-    change.applied_to(Access())  # refuses a bad rule here, before any door is touched
+    change.applied_to(Access(), datetime.now().astimezone())  # before any door is touched
     return change
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from softer_tools.cli import options
-from softer_tools.cli.common import target
+from softer_tools.cli.common import connect_to_add, target
 
 
 def restore(
@@ -32,7 +32,7 @@ def restore(
     ] = None,
     allow_similar: options.AllowSimilar = False,
     passphrase_file: options.PassphraseFile = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: options.Yes = False,
 ) -> None:
     """Bring people back from a backup, or to another door."""
     from softer_tools.backup.archive import Archive, read_sealed
@@ -42,7 +42,7 @@ def restore(
     archive = Archive.unsealed(read_sealed(file), options.passphrase(passphrase_file))
     if bank is None and where.is_new:
         bank = True
-    with where.connect(create=True) as door:
+    with connect_to_add(where, create=True) as door:
         plan = Plan.offer(archive, door, person or (), bank, log)
         for review in plan.similar():
             doubt = f"The voice of {review.name} matches that of {', '.join(review.similar)}."

@@ -12,7 +12,7 @@ from typing import IO, Protocol, cast
 
 import msgspec
 
-from softer.admin.requests import Progress, Reply, Report, Request
+from softer.admin.requests import ActFor, Progress, Reply, Report, Request
 from softer.errors import BadInput, Fault
 from softer.links.control import protocol
 from softer.links.control.bridge import open_socket
@@ -40,34 +40,51 @@ class Door(Protocol):
 
 @dataclass(frozen=True)
 class Target:
-    """A door over SSH, a state folder, or with neither the local daemon."""
+    """A door over SSH, a state folder, a socket, or with none of them the local daemon."""
 
     host: str | None = None
     state: Path | None = None
+    socket: Path | None = None
+    name: str | None = None  # in the saved list
 
     def __post_init__(self) -> None:
         if self.host is not None and not _HOST.fullmatch(self.host):
             raise BadInput(f"--door takes [USER@]HOST or an alias from ssh's config: {self.host!r}")
 
     def __str__(self) -> str:
-        return self.host or str(self.state or "local")
+        return self.name or self.host or str(self.state or self.socket or "local")
+
+    @property
+    def address(self) -> str | None:
+        """The same from any working folder, and under any name. The local daemon has none."""
+        path = self.state or self.socket
+        return str(path.resolve()) if path else self.host
 
     @property
     def file_name(self) -> str:
-        return re.sub(r"\W+", "-", self.host or "local")
+        return re.sub(r"\W+", "-", self.name or self.host or "local")
 
     @property
     def is_new(self) -> bool:
         """Whether this is a state folder that has yet to be created."""
         return self.state is not None and not (self.state / FILE_NAME).exists()
 
-    def connect(self, *, create: bool = False) -> AbstractContextManager[Door]:
+    @contextmanager
+    def connect(self, *, create: bool = False) -> Iterator[Door]:
         """`create` lets a state folder come into being, if all goes well."""
+        with self._open(create) as door:
+            if not self.host and (sudo_user := os.environ.get("SUDO_USER")):
+                door.ask(ActFor(sudo_user))  # or the log would name only root
+            yield door
+
+    def _open(self, create: bool) -> AbstractContextManager[Door]:
         if self.state:
             from softer_tools.client.state_folder import open_folder
 
             return open_folder(self.state, create=create)
-        return _over_ssh(self.host) if self.host else over_socket(protocol.socket_path())
+        if self.host:
+            return _over_ssh(self.host, str(self))
+        return over_socket(self.socket or protocol.socket_path())
 
 
 def ssh_command(host: str, *words: str) -> list[str]:
@@ -88,7 +105,7 @@ def over_socket(path: Path) -> Iterator[Door]:
 
 
 @contextmanager
-def _over_ssh(host: str) -> Iterator[Door]:
+def _over_ssh(host: str, name: str) -> Iterator[Door]:
     # ssh keeps our terminal, for its own questions and its reasons for failing.
     command = ssh_command(host, "softerd", "connect")
     try:
@@ -97,7 +114,7 @@ def _over_ssh(host: str) -> Iterator[Door]:
         raise Unreachable("--door needs the ssh command; install an OpenSSH client") from error
     with ssh:
         try:
-            with _StreamDoor(host, cast(IO[bytes], ssh.stdout), cast(IO[bytes], ssh.stdin)) as door:
+            with _StreamDoor(name, cast(IO[bytes], ssh.stdout), cast(IO[bytes], ssh.stdin)) as door:
                 yield door
         finally:
             ssh.terminate()

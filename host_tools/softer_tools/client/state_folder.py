@@ -5,7 +5,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
-from softer.admin import door, people
+from softer.admin import light_operations
+from softer.admin.accounts import own_account
 from softer.admin.requests import Reply, Report, Request
 from softer.admin.session import Session
 from softer.errors import BadInput, Fault
@@ -18,7 +19,7 @@ class StateFolder:
         self._session = session
 
     def ask(self, request: Request[Reply], report: Report | None = None) -> Reply:
-        operation = (people.OPERATIONS | door.OPERATIONS).get(type(request))
+        operation = light_operations.OPERATIONS.get(type(request))
         if operation is None:
             from softer.admin.operations import OPERATIONS  # slow: it loads the verifier
 
@@ -39,7 +40,7 @@ def open_folder(path: Path, *, create: bool = False) -> Iterator[StateFolder]:
     is_new = not store.path.exists()
     new_folders = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:
-        with store, Session(store, SystemClock()) as session:
+        with store, Session(store, SystemClock(), peer=own_account()) as session:
             yield StateFolder(session)
     except BaseException:
         with suppress(Fault, OSError):

@@ -14,6 +14,7 @@ from softer.admin.packing import pack_samples, pack_speech, unpack_samples
 from softer.errors import BadInput
 from softer.links.control import protocol, server
 from softer.links.control.bridge import open_socket
+from softer.store import FORMAT_VERSION
 from softer_tools.calibration.at_door import DoorRecorder
 from softer_tools.calibration.banks import starter_bank
 from softer_tools.client.connection import Unreachable, over_socket
@@ -123,7 +124,7 @@ def test_no_sound_or_template_leaves_the_door_without_an_event(door):
     with over_socket(door.socket) as connected:
         connected.ask(requests.Record(0.1, None))
         connected.ask(requests.ExportPerson("MAN"))
-        connected.ask(requests.BeginBackup())
+        connected.ask(requests.BeginBackup(FORMAT_VERSION))
         for _ in range(2):
             connected.ask(requests.ExportPerson("woman"))
     assert len(logged("recorded")) == len(logged("backed_up")) == 1

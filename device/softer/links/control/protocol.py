@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from softer.errors import BadAudio, BadInput, Fault, SofterError
+from softer.errors import BadAudio, BadInput, Damaged, Fault, NotFound, SofterError
 
 VERSION = 1
 DEFAULT_SOCKET = Path("/run/softer/control.sock")
@@ -45,7 +45,7 @@ class Failed(msgspec.Struct, frozen=True, tag=True):
         return next((kind for kind in _ERRORS if kind.__name__ == self.kind), Fault)(self.message)
 
 
-_ERRORS = (BadAudio, BadInput, Fault)  # most specific first
+_ERRORS = (BadAudio, NotFound, BadInput, Damaged, Fault)  # most specific first
 
 
 def line(message: object) -> bytes:

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import msgspec
 
+from softer.admin.accounts import account_name
 from softer.admin.operations import OPERATIONS
 from softer.admin.session import Operations, Session
 from softer.errors import BadInput, Fault, SofterError
 from softer.links.control import protocol
 from softer.links.control.protocol import Done, Failed, Greeting
-from softer.links.unix_socket import UnixServer
+from softer.links.unix_socket import UnixServer, peer_user_id
 
 ABANDONED_S = 15 * 60.0  # a laptop left at a question must not keep the door paused all night
 
@@ -23,10 +24,13 @@ logger = logging.getLogger(__name__)
 
 
 class ControlServer(UnixServer):
-    """Each connection is one `Session`. `extra` adds operations from the daemon's wiring."""
+    """Each connection is one `Session`, of its peer. `extra` adds the wiring's operations."""
 
     def __init__(
-        self, path: Path, new_session: Callable[[], Session], extra: Operations | None = None
+        self,
+        path: Path,
+        new_session: Callable[[str | None], Session],
+        extra: Operations | None = None,
     ) -> None:
         super().__init__(path, 0o660, self._serve_session)
         self._new_session = new_session
@@ -42,7 +46,9 @@ class ControlServer(UnixServer):
         if self.overloaded:
             send(Failed.of(Fault("too many commands are connected to this door")))
             return
-        with connection.makefile("rb") as lines, self._new_session() as session:
+        user_id = peer_user_id(connection)
+        peer = None if user_id is None else account_name(user_id)
+        with connection.makefile("rb") as lines, self._new_session(peer) as session:
             session.report = send
             asked_s = time.monotonic()
             while time.monotonic() - asked_s < ABANDONED_S:

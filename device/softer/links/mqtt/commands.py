@@ -124,7 +124,10 @@ class CommandFilter:
             age_s = (self._clock.now() - command.sent_at).total_seconds()
             if self._clock.trusted() and abs(age_s) > FRESH_S:
                 raise CommandRefused(Refusal.STALE)
-            key = f"{command.command} {command.sent_at.timestamp()} {command.person!a}"
+            # By id, so that no name is stored which an erasure would have to find.
+            person = self._store.person(command.person) if command.person else None
+            whom = person.id if person else command.person and "unknown"
+            key = f"{command.command} {command.sent_at.timestamp()} {whom}"
             if key in self._passed:
                 raise CommandRefused(Refusal.REPLAYED)
 

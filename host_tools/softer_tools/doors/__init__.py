@@ -1,0 +1,1 @@
+"""Working on many doors at once. Everything here returns values, and prints nothing."""

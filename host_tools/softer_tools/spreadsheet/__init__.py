@@ -1,0 +1,1 @@
+"""People and their rules as CSV, in the forms that spreadsheets save."""
