@@ -29,6 +29,11 @@ class RealTimeAudio:
         with self._simulating():
             self._door.play(samples)
 
+    def loop(self, period: Samples | None) -> None:
+        self._capture_until(self.now_s())
+        with self._simulating():
+            self._door.loop(period)
+
     def read(self, frames: int) -> Samples:
         due_s = self._door.elapsed_s + (frames - self._unread.shape[1]) / DOOR_RATE_HZ
         self._capture_until(due_s)

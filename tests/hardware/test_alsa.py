@@ -3,6 +3,7 @@ import errno
 import numpy as np
 import pytest
 
+from softer.audio.loop import Loop
 from softer.audio.sound import DOOR_RATE_HZ
 from softer.door.ports import LONGEST_LATENCY_S
 from softer.errors import Fault
@@ -10,7 +11,7 @@ from softer.hardware import alsa
 from softer.hardware.card import PERIOD_FRAMES, Card
 from softer.hardware.rate_meter import RateMeter
 from softer.hardware.settings import AudioSettings
-from tests.support.fake_alsa import SETTLING, echo_of_click, fault_of, running
+from tests.support.fake_alsa import CLICK, SETTLING, echo_of_click, fault_of, running
 from tests.support.mosquitto import wait_until
 
 
@@ -100,6 +101,37 @@ def test_after_one_underrun_sounds_are_written_far_ahead_and_the_delay_then_retu
         assert np.count_nonzero(card.in_air) == DOOR_RATE_HZ
         card.turn(60)
         assert echo_of_click(card, audio)[0] == 7 * PERIOD_FRAMES / DOOR_RATE_HZ
+
+
+@pytest.mark.parametrize("after_an_underrun", [False, True])
+def test_a_loop_runs_unbroken_under_a_sound_and_delays_nothing(card, after_an_underrun):
+    period, sound = np.linspace(-0.1, 0.1, 480, dtype=np.float32), np.full(9000, 0.25, np.float32)
+    card.room = lambda _: np.full((2, PERIOD_FRAMES), 1e-4) * (-1) ** np.arange(PERIOD_FRAMES)
+    with running(card) as audio:
+        card.turn(SETTLING)
+        card.underrun = after_an_underrun
+        card.turn(3)
+        delay_s = echo_of_click(card, audio)[0]
+        audio.loop(period)
+        card.turn(5)
+        audio.play(sound)
+        card.turn(25)
+        audio.loop(None)
+        card.turn(12)
+        heard = audio.read(42 * PERIOD_FRAMES)[0, round(delay_s * DOOR_RATE_HZ) - CLICK.argmax() :]
+    expected = Loop(period, 0).faded_from(30 * PERIOD_FRAMES).samples(0, len(heard))
+    expected[5 * PERIOD_FRAMES :][: len(sound)] += sound
+    assert heard == pytest.approx(expected, abs=0.002)
+
+
+def test_an_underrun_in_a_loop_alone_keeps_the_recording(card):
+    with running(card) as audio:
+        card.turn(SETTLING)
+        audio.discard()
+        audio.loop(np.full(480, 0.1, np.float32))
+        card.underrun = True
+        card.turn(20)
+        assert audio.read(20 * PERIOD_FRAMES)[0, -1] > 0.05
 
 
 def test_a_missing_card_is_named_and_taken_up_when_it_appears(card):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from softer_tools.simulation.build import BARE
-from softer_tools.simulation.distortion import MARGIN, microphone_distortion, speaker_output
+from softer_tools.simulation.distortion import microphone_distortion, speaker_output
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.room import PORCH
 from softer_tools.simulation.scene import EMPTY
@@ -41,7 +41,7 @@ def test_some_doors_lose_over_35_db_at_20_khz_and_some_under_10():
 def test_a_square_law_makes_a_difference_tone_and_no_alias():
     played = tone(18_000, 0.2, 0.4) + tone(19_100, 0.2, 0.4)
     for output in (
-        speaker_output(played, np.zeros(MARGIN, np.float32), 0.02),
+        speaker_output(played, 0.02),
         microphone_distortion(played[None], 0.02)[0],
     ):
         assert line(output, 1100) == pytest.approx(0.02 * 0.4**2, rel=0.02)

@@ -22,6 +22,9 @@ class Audio(Protocol):
     def play(self, samples: Samples) -> None:
         """Queue one-dimensional samples behind whatever is playing, and return at once."""
 
+    def loop(self, period: Samples | None) -> None:
+        """Repeat a period under all that plays, or with `None` fade it out. Return at once."""
+
     def read(self, frames: int) -> Samples:
         """Wait for the next `(2, frames)` samples. Raise `Fault` on a gap or a stalled card."""
 

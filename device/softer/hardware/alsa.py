@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from softer.audio.loop import Loop
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.errors import Fault
 from softer.hardware.card import Card, Overrun
@@ -21,6 +22,7 @@ _MOST_SILENT_FRAMES = 2 * DOOR_RATE_HZ  # a live microphone never gives exact ze
 _OFFSET_EVERY_FRAMES = DOOR_RATE_HZ // 4
 _OFFSET_SMOOTHING = 0.1
 
+_NOTHING = np.zeros(0, np.float32)
 _log = logging.getLogger(__name__)
 
 
@@ -42,7 +44,9 @@ class AlsaAudio:
         self._mixer_thread = threading.Thread(target=self._watch_mixer, name="mixer", daemon=True)
         self._mixer_fault: str | None = None
         self.mixer_change: tuple[float, str] | None = None  # the latest that was undone, and when
-        self._unplayed = bytearray()
+        self._unplayed: Samples = _NOTHING
+        self._loop: Loop | None = None
+        self._looped_frames = 0  # the place in the stream that the loop counts by
         self._unread = bytearray()
         self._wanted_bytes = 0
         self._gap: str | None = None
@@ -62,10 +66,16 @@ class AlsaAudio:
         self._thread.join(timeout=1)  # a dead card may never return from a read
 
     def play(self, samples: Samples) -> None:
-        data = self.card.encode(samples)
         with self._changed:
             if not self._broken:
-                self._unplayed += data
+                self._unplayed = np.concatenate([self._unplayed, samples], dtype=np.float32)
+
+    def loop(self, period: Samples | None) -> None:
+        with self._changed:
+            if period is not None:
+                self._loop = Loop(period, self._looped_frames)
+            elif self._loop:
+                self._loop = self._loop.faded_from(self._looped_frames)
 
     def read(self, frames: int) -> Samples:
         size = frames * self.card.frame_bytes
@@ -165,7 +175,7 @@ class AlsaAudio:
                 if not silent_frames:
                     self._broken = None
                 self._buffer_capture(data)
-            self._write(self.card.writable_bytes() if settled else 0)
+            self._write(self.card.writable_frames() if settled else 0)
 
     def _track_offset(self, data: bytes, weight: float) -> None:
         mean = self.card.decode(data).mean(axis=1, keepdims=True)
@@ -182,16 +192,25 @@ class AlsaAudio:
             elif 0 < self._wanted_bytes <= len(self._unread):
                 self._changed.notify_all()
 
-    def _write(self, most_bytes: int) -> None:
+    def _write(self, most_frames: int) -> None:
         with self._changed:
-            sound = bytes(self._unplayed[:most_bytes])
-            del self._unplayed[: len(sound)]
-        unbroken = self.card.write(sound)
-        # Running out of silence loses nothing.
-        if not unbroken and sound:
+            sound, self._unplayed = self._unplayed[:most_frames], self._unplayed[most_frames:]
+            mixed = self._with_loop(sound)
+        unbroken = self.card.write(self.card.encode(mixed) if len(mixed) else b"")
+        # Running out of silence loses nothing, and whoever uses a loop can hear a gap in it.
+        if not unbroken and len(sound):
             self._drop_recording(
                 "Audio was lost: the card underran because the machine was too busy."
             )
+
+    def _with_loop(self, sound: Samples) -> Samples:
+        """The loop takes the place of the silence that is written ahead, and goes no further."""
+        if self._loop is None or self._looped_frames >= self._loop.stop:
+            return sound
+        mixed = self._loop.samples(self._looped_frames, max(len(sound), self.card.due_frames))
+        mixed[: len(sound)] += sound
+        self._looped_frames += len(mixed)
+        return mixed
 
     def _drop_recording(self, reason: str) -> None:
         with self._changed:
@@ -202,7 +221,7 @@ class AlsaAudio:
     def _fail_and_wait(self, reason: str) -> None:
         with self._changed:
             self._broken = reason
-            self._unplayed.clear()
+            self._unplayed = _NOTHING
             self._drop_recording(reason)
         self.last_loop_at = time.monotonic()
         self._stopping.wait(RETRY_S)

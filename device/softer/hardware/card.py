@@ -53,7 +53,6 @@ class Card:
         self._integer = np.dtype("<i2" if self._format == "S16_LE" else "<i4")
         self._full_scale = float(np.iinfo(self._integer).max) + 1
         self.frame_bytes = 2 * self._integer.itemsize
-        self._period_bytes = PERIOD_FRAMES * self.frame_bytes
         self._buffering = _LOW_LATENCY
         self._ahead_bytes = 0  # written and not yet played, going by how much has been read
         self._playback: Any = None
@@ -105,7 +104,7 @@ class Card:
         self._ahead_bytes -= len(data)
         return bytes(data)
 
-    def writable_bytes(self) -> int:
+    def writable_frames(self) -> int:
         """How much sound `write` can take without waiting.
 
         After an underrun there is none until capture has caught up, since each period still to be
@@ -118,13 +117,16 @@ class Card:
                 self._buffering = _UNDERRUN_SAFE
                 self._open_playback()
             self._start_playback()
-        return self._buffering.buffer_periods * self._period_bytes - self._ahead_bytes
+        return self._frames_short_of(self._buffering.buffer_periods)
+
+    @property
+    def due_frames(self) -> int:
+        """How much the next `write` plays at least, to keep the lead."""
+        return self._frames_short_of(self._buffering.lead_periods)
 
     def write(self, sound: bytes) -> bool:
         """Play `sound`, then silence up to the lead. Return false if playback underran."""
-        data = sound.ljust(
-            self._buffering.lead_periods * self._period_bytes - self._ahead_bytes, b"\0"
-        )
+        data = sound.ljust(self.due_frames * self.frame_bytes, b"\0")
         if data and self._playing:
             self._playing = self._playback.write(data) != -errno.EPIPE
             self._ahead_bytes += len(data)
@@ -142,6 +144,9 @@ class Card:
         if self._settings.near_microphone == "right":
             channels = channels[::-1]
         return channels.astype(np.float32, order="C") / np.float32(self._full_scale)
+
+    def _frames_short_of(self, periods: int) -> int:
+        return max(periods * PERIOD_FRAMES - self._ahead_bytes // self.frame_bytes, 0)
 
     def _start_playback(self) -> None:
         self._ahead_bytes, self._playing = 0, True

@@ -42,6 +42,9 @@ class PacedAudio:
     def play(self, samples: Samples) -> None:
         self._door.play(samples)
 
+    def loop(self, period: Samples | None) -> None:
+        self._door.loop(period)
+
     def read(self, frames: int) -> Samples:
         self._due += frames / DOOR_RATE_HZ
         time.sleep(max(self._due - time.monotonic(), 0))

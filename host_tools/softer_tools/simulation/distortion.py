@@ -17,20 +17,15 @@ MARGIN = 96  # frames on either side that a frame's distortion depends on
 _OVERSAMPLING = 2  # enough for a square and a cube
 
 
-def speaker_output(samples: Samples, before: Samples, square: float) -> Samples:
-    """What `samples` add to the loudspeaker's output, with `MARGIN` frames more on each side.
-
-    `before` is the `MARGIN` frames that were played last. Pieces then add up to the whole.
-    """
+def speaker_output(drive: Samples, square: float) -> Samples:
+    """Clipped by the converter, and limited by the cone."""
 
     def error(x: Samples) -> Samples:
         added: Samples = soft_limit(x) - x + np.float32(square) * x * x
         return added
 
-    added = _band_limited(error, np.concatenate([before, samples, np.zeros_like(before)]))
-    added[: 2 * MARGIN] -= _band_limited(error, np.pad(before, (0, MARGIN)))
-    added[MARGIN:-MARGIN] += samples
-    return added
+    clipped = np.clip(drive, -1, 1)
+    return clipped + _band_limited(error, clipped)
 
 
 def microphone_distortion(signal: Samples, square: float) -> Samples:

@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from softer.audio.sound import DOOR_RATE_HZ, Samples, Sound
-from softer_tools.simulation.distortion import MARGIN, microphone_distortion, speaker_output
+from softer_tools.simulation.distortion import MARGIN, microphone_distortion
+from softer_tools.simulation.door_speaker import DoorSpeaker
 from softer_tools.simulation.frication import frication
 from softer_tools.simulation.moving_parts.animation import Animation
 from softer_tools.simulation.moving_parts.echoes import HISTORY, MovingEchoes
@@ -21,28 +21,16 @@ from softer_tools.simulation.site import (
     render_rate_hz,
 )
 from softer_tools.simulation.timeline import Timeline
-from softer_tools.simulation.transducers import door_speaker_drive
 
 LATENCY_S = (0.02, 0.12)  # one to six ALSA periods, drawn whenever playback starts from silence
 
 _BLOCK = 9600  # frames of motion and distortion made at once: enough to spread NumPy's overhead
 
 
-@dataclass(eq=False)
-class _Queued:
-    """Output of the door's loudspeaker, and the scene whose response it was heard through."""
-
-    start: int
-    samples: Samples
-    scene: Scene
-    response: Samples
-
-
 class SimulatedDoor:
     """The door's `Audio` port. Its time moves only as it is read, so it runs as fast as it can.
 
-    `scene` and `temperature_c` may be set at any moment, and apply to sounds that start later.
-    A scene that moves, or follows one that did, applies to what is already queued too.
+    `scene` and `temperature_c` may be set at any moment. A voice that has begun is not moved.
     """
 
     def __init__(self, site: Site | None = None, seed: int = 0) -> None:
@@ -56,8 +44,10 @@ class SimulatedDoor:
         self._noise_start = int(self._rng.integers(2**24))
         self._frame = 0
         self._playing_until = 0
-        self._capture, self._playback = Timeline(2), Timeline(1)
-        self._queued: list[_Queued] = []
+        self._latency = 0  # frames
+        self._looping = False
+        self._speaker = DoorSpeaker(self._speaker_response, self.site.speaker_square)
+        self._voices = Timeline(2)
         self._animation = Animation(EMPTY)
         self._moving: tuple[tuple[Site, Scene, float], MovingEchoes] | None = None
         self._ahead = Timeline(2)  # motion and distortion, made up to `_ahead_until`
@@ -72,24 +62,26 @@ class SimulatedDoor:
     def play(self, samples: Samples) -> None:
         with self._mutex:
             if self._playing_until <= self._frame:
-                latency_s = self._rng.uniform(*self.latency_s)
-                self._playing_until = self._frame + round(latency_s * DOOR_RATE_HZ)
-                self._forget_ahead()
-            if np.any(samples):
-                self._queue(np.asarray(samples, dtype=np.float32))
+                self._playing_until = self._next_written()
+            self._speaker.add(self._playing_until, np.asarray(samples, dtype=np.float32))
             self._playing_until += len(samples)
+
+    def loop(self, period: Samples | None) -> None:
+        with self._mutex:
+            self._speaker.loop(period, self._next_written())
+            self._looping = period is not None
 
     def read(self, frames: int) -> Samples:
         with self._mutex:
-            if self._queued:
-                self._follow_scene()
+            self._speaker.advance(self._frame, self._frame + frames + 2 * _BLOCK)
             signal = self._static(self._frame, frames)
             if self.scene.moves or self.site.moves or self.site.build.top_octave:
                 signal += self._motion_and_distortion(frames)
-            played = self._playback.mix(self._frame, frames)[0]
+            played = self._speaker.drive.mix(self._frame, frames)[0]
             self._frame += frames
-            self._capture.forget(self._frame - MARGIN)
-            self._playback.forget(self._frame - HISTORY)
+            self._voices.forget(self._frame - MARGIN)
+            self._speaker.heard.forget(self._frame - MARGIN)
+            self._speaker.drive.forget(self._frame - HISTORY)
             if self.on_sound:
                 self.on_sound(played)
             return self.site.microphones.captured(signal, DOOR_RATE_HZ, self._rng)
@@ -127,40 +119,17 @@ class SimulatedDoor:
     def _radiate(self, sound: Sound, scene: Scene, start: int) -> None:
         response = self.site.voice_response(scene, sound.rate_hz, self.temperature_c)
         heard = Sound(convolved(sound.samples[0], response), sound.rate_hz)
-        self._capture.add(start, heard.resampled(DOOR_RATE_HZ).samples)
+        self._voices.add(start, heard.resampled(DOOR_RATE_HZ).samples)
 
-    def _queue(self, samples: Samples) -> None:
-        start = self._playing_until
-        if top_octave := self.site.top_octave:
-            samples, before = np.clip(samples, -1, 1), self._playback.mix(start - MARGIN, MARGIN)[0]
-            self._playback.add(start, samples[None])
-            start, output = (
-                start - MARGIN,
-                speaker_output(samples, before, top_octave.speaker_square),
-            )
-        else:
-            output = door_speaker_drive(samples)
-            self._playback.add(start, output[None])
-        response = self._speaker_response()
-        self._capture.add(start, convolved(output, response))
-        self._queued.append(_Queued(start, output, self.scene, response))
-
-    def _follow_scene(self) -> None:
-        """Hear the rest of the queue through the scene that is there now, if either one moves."""
-        self._queued = [
-            each for each in self._queued if each.start + len(each.samples) > self._frame
-        ]
-        for queued in self._queued:
-            if not (queued.scene.moves or self.scene.moves):
-                continue
-            if (response := self._speaker_response()) is not queued.response:
-                start = max(queued.start, self._frame)
-                rest = queued.samples[start - queued.start :]
-                self._capture.add(start, convolved(rest, response - queued.response))
-                queued.scene, queued.response = self.scene, response
+    def _next_written(self) -> int:
+        """The frame at which sound that is given now would play. What follows must be remade."""
+        if self._playing_until <= self._frame and not self._looping:
+            self._latency = round(self._rng.uniform(*self.latency_s) * DOOR_RATE_HZ)
+        self._forget_ahead()
+        return self._frame + self._latency
 
     def _static(self, start: int, frames: int) -> Samples:
-        signal = self._capture.mix(start, frames)
+        signal = self._voices.mix(start, frames) + self._speaker.heard.mix(start, frames)
         signal += self.site.background(self._noise_start + start, frames, DOOR_RATE_HZ)
         return signal
 
@@ -175,7 +144,7 @@ class SimulatedDoor:
             count = _BLOCK
             if self._playing_until > self._frame:
                 count = min(count, max(self._playing_until, stop) - start)
-            block = self._moving[1].render(self._playback, start, count)
+            block = self._moving[1].render(self._speaker.drive, start, count)
             if top_octave := self.site.top_octave:
                 static = self._static(start - MARGIN, count + 2 * MARGIN)
                 block += microphone_distortion(static, top_octave.microphone_square)

@@ -18,6 +18,7 @@ from softer_tools.simulation.room import Room
 from softer_tools.simulation.scene import Scene
 from softer_tools.simulation.top_octave import TopOctave, draw_top_octave
 from softer_tools.simulation.transducers import (
+    FULL_SCALE_DB,
     Microphones,
     amplitude,
     door_speaker_response,
@@ -58,6 +59,10 @@ class Site:
         return draw_top_octave(self.seed) if self.build.top_octave else None
 
     @property
+    def speaker_square(self) -> float:
+        return self.top_octave.speaker_square if self.top_octave else 0.0
+
+    @property
     def microphones(self) -> Microphones:
         return draw_microphones(self.seed, self.mismatch_db, self.build.ripple_db, self.top_octave)
 
@@ -75,6 +80,14 @@ class Site:
         transducers = _transducer_response(self.microphones, self.room, DOOR_RATE_HZ, None)
         response: Samples = fft.irfft(air.from_door_speaker(scene) * transducers)
         return response
+
+    def speaker_spl_db(self, period: Samples, distance_m: float) -> float:
+        """Straight ahead of the door's loudspeaker while it repeats a period, with no echo."""
+        response = door_speaker_response(
+            fft.rfftfreq(len(period), 1 / DOOR_RATE_HZ), self.top_octave
+        )
+        at_1_m = fft.irfft(fft.rfft(period) * response).std()
+        return float(FULL_SCALE_DB + 20 * np.log10(at_1_m / distance_m))
 
     def background(self, start: int, frames: int, rate_hz: int) -> Samples:
         """A stretch of the endless background, as it reaches the two converters."""

@@ -38,11 +38,6 @@ def door_speaker_response(hz: Reals, top_octave: TopOctave | None = None) -> Spe
     return response * top_octave.speaker_response(hz) if top_octave else response
 
 
-def door_speaker_drive(samples: Samples) -> Samples:
-    """Clipped by the converter, and limited by the cone."""
-    return soft_limit(np.clip(samples, -1, 1))
-
-
 def soft_limit(samples: Samples) -> Samples:
     """The cone's own curve: 2 % of third harmonic at full scale."""
     return np.tanh(samples / 2) * 2
