@@ -156,7 +156,7 @@ def test_someone_enrolled_at_one_door_gets_in_where_the_microphones_differ_by_2_
     tmp_path, passphrase, monkeypatch, model_path
 ):
     monkeypatch.setenv("SOFTER_MODEL", str(model_path))
-    sites = [replace(bench().site, mismatch_db=db, seed=seed) for seed, db in enumerate((-1, 1))]
+    sites = [replace(bench().site, mismatch_db=db, seed=seed) for seed, db in ((0, -1), (2, 1))]
     with running_door(tmp_path / "front", sites[0], Bench(sites[0]).bank, "neural") as front:
         monkeypatch.setenv("SOFTER_SOCKET", str(front.socket))
         with front.enrolling(WOMAN):

@@ -8,7 +8,7 @@ from softer.audio.sound import Sound
 from softer.errors import BadInput
 from softer_tools.simulation import anatomy
 from softer_tools.simulation.anatomy import Part
-from softer_tools.simulation.attacks import ATTACKS
+from softer_tools.simulation.attacks import PRESENTATIONS
 from softer_tools.simulation.motion import (
     Articulation,
     Covering,
@@ -85,7 +85,7 @@ def test_a_listener_sways_and_breathes_by_the_stated_amounts():
 def test_a_face_beside_a_loudspeaker_is_silent_or_chews_or_mimes_late():
     pose = pose_with(articulation=MANNER, handling=Handling(lag_s=0.15))
     silent, chewing, miming = (
-        shifts_m(ATTACKS[f"beside a {face} face"](pose, PHONE), Part.CHIN, 10)
+        shifts_m(PRESENTATIONS[f"beside a {face} face"](pose, PHONE), Part.CHIN, 10)
         for face in ("silent", "chewing", "miming")
     )
     assert not silent.any()
@@ -99,7 +99,7 @@ def test_a_loudspeaker_moves_as_it_is_held():
     handling = Handling(tremor_m=1e-5, tremor_hz=9, shake_m=0.005, shake_hz=4, stroke_m=0.01)
     pose = pose_with(articulation=MANNER, handling=handling)
     stand, hand, shaken, in_time = (
-        shifts_m(ATTACKS[name](pose, PHONE), Part.HAND, 5, -1, vowel(750, 1200, 2))
+        shifts_m(PRESENTATIONS[name](pose, PHONE), Part.HAND, 5, -1, vowel(750, 1200, 2))
         for name in ("on a stand", "in the hand", "shaken", "moved in time")
     )
     assert not stand.any()
@@ -113,14 +113,21 @@ def test_a_loudspeaker_moves_as_it_is_held():
 def test_whoever_holds_a_loudspeaker_stands_clear_of_it(radiator):
     pose = moving(Pose(0.2, face=Face()), np.random.default_rng(0))
     for name in ("in the hand", "beside a silent face"):
-        head, box = ATTACKS[name](pose, radiator).bodies
+        head, box = PRESENTATIONS[name](pose, radiator).bodies
         apart_m = np.linalg.norm(np.subtract(head.center_m, box.center_m))
         assert apart_m > head.radiator.radius_m + radiator.radius_m
 
 
+def test_apart_from_a_face_the_loudspeaker_stands_still_further_off():
+    pose = moving(Pose(0.2, face=Face()), np.random.default_rng(0))
+    scene = PRESENTATIONS["apart from a silent face"](pose, PHONE)
+    assert scene.source.range_m > scene.range_m + 0.04
+    assert not shifts_m(scene, Part.CONE, 2, -1).any()
+
+
 def test_an_attack_refuses_a_pose_with_no_motion():
     with pytest.raises(BadInput, match="needs a pose with a motion"):
-        ATTACKS["shaken"](Pose(0.2), PHONE)
+        PRESENTATIONS["shaken"](Pose(0.2), PHONE)
 
 
 def test_a_beard_dulls_the_lips_and_a_scarf_hides_them():

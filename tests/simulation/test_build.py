@@ -35,7 +35,7 @@ def test_bass_bends_around_the_cover(height_m):
 
 def test_a_flat_rig_has_no_cover_to_cast_a_shadow():
     flat = RIGS["hat-flat"]
-    np.testing.assert_array_equal(heard(COVERED, -0.2, flat), heard(BARE, -0.2, flat))
+    np.testing.assert_array_equal(heard(Build(covered=True), -0.2, flat), heard(BARE, -0.2, flat))
 
 
 @pytest.mark.parametrize("rig", RIGS.values(), ids=RIGS)
@@ -51,7 +51,7 @@ def test_each_part_is_off_by_its_stated_distance_and_stays_out_of_the_wall(rig):
 def test_a_misplaced_loudspeaker_is_heard_when_its_true_path_says_and_no_louder(seed):
     exact, off = (
         Site(room=PORCH, seed=seed, build=build).speaker_response(EMPTY, 20)[0]
-        for build in (BARE, INEXACT)
+        for build in (COVERED, INEXACT)
     )
     longer_m = INEXACT.placed(DEFAULT_RIG, seed).direct_paths_m[0] - DEFAULT_RIG.direct_paths_m[0]
     later = np.abs(off).argmax() - np.abs(exact).argmax()

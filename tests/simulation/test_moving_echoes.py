@@ -5,10 +5,11 @@ import pytest
 from scipy import signal, special
 
 from softer.acoustics.rig import RIGS
+from softer.audio.loop import Loop
 from softer.audio.sound import Sound
 from softer.errors import BadInput
 from softer_tools.simulation import rain
-from softer_tools.simulation.attacks import ATTACKS
+from softer_tools.simulation.attacks import PRESENTATIONS
 from softer_tools.simulation.build import BARE, INEXACT
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.motion import Articulation, Driver, Motion
@@ -16,7 +17,7 @@ from softer_tools.simulation.moving_parts import animation
 from softer_tools.simulation.moving_parts.animation import Animation
 from softer_tools.simulation.moving_parts.echoes import MovingEchoes
 from softer_tools.simulation.moving_parts.passers_by import SPEED_M_S, PassersBy
-from softer_tools.simulation.open_loop import record_visit
+from softer_tools.simulation.open_loop import record_challenge
 from softer_tools.simulation.room import PORCH
 from softer_tools.simulation.scene import (
     EMPTY,
@@ -139,7 +140,7 @@ def test_moving_sound_is_the_same_however_it_is_cut_into_plays_and_reads(monkeyp
     )
     whole, pieces = SimulatedDoor(site), SimulatedDoor(site)
     for door in (whole, pieces):
-        door.scene = ATTACKS["shaken"](moving(STATUE, np.random.default_rng(1)), PHONE)
+        door.scene = PRESENTATIONS["shaken"](moving(STATUE, np.random.default_rng(1)), PHONE)
         door.say(vowel(700, 1200))
     played = sonar_noise(0.6)
     heard = [pieces.record(len(piece), piece) for piece in np.split(played, [1, 50, 700, 9000])]
@@ -197,17 +198,25 @@ def test_a_negative_rate_of_rain_is_refused():
         Site(rain_mm_h=-1)
 
 
-def test_the_open_loop_records_the_answer_when_it_is_given_and_repeats_with_its_seed():
-    first, second = (
-        record_visit(SITE, tone(20_000, 1), vowel(700, 1200), 0.5, np.random.default_rng(0))
-        for _ in range(2)
-    )
-    assert (first.rate_hz, first.samples.shape) == (RATE_HZ, (2, RATE_HZ))
-    assert np.array_equal(first.samples, second.samples)
-    before, after = band_db(first.samples[0].reshape(2, -1), 100, 4000)
-    assert before < 35 < 60 < after
-    with pytest.raises(BadInput, match="outside the recording"):
-        record_visit(SITE, tone(20_000, 1), hum(200), 2.0, np.random.default_rng(0))
+def test_the_open_loop_records_the_prompt_and_then_the_answer_under_the_sonar():
+    door = SimulatedDoor(SITE)
+    door.scene = talker(Pose(0.2))
+    prompt, rng = tone(5000, 0.3), np.random.default_rng(0)
+    listening, answer = record_challenge(door, prompt, vowel(700, 1200), 0.2, rng)
+    assert band_db(listening[0], 100, 1000) < 40 < 60 < band_db(answer[0], 100, 4000)
+    assert min(band_db(each[0], 17_000, 21_000) for each in (listening, answer)) > 60
+
+
+def test_a_loop_sounds_like_the_same_samples_played_with_whatever_else_plays():
+    period, prompt = tone(18_000, 0.01), tone(700, 0.2)
+    looping, playing = SimulatedDoor(SITE), SimulatedDoor(SITE)
+    looping.loop(period)
+    heard = [looping.record(RATE_HZ // 2, prompt)]
+    looping.loop(None)
+    heard.append(looping.read(RATE_HZ // 2))
+    mixed = Loop(period, 0).faded_from(RATE_HZ // 2).samples(0, RATE_HZ)
+    mixed[: len(prompt)] += prompt
+    assert band_db(np.hstack(heard) - playing.record(RATE_HZ, mixed), 0, 24_000).max() < 39
 
 
 @pytest.mark.parametrize("make_scene", [talker, loudspeaker])

@@ -11,6 +11,7 @@ from softer_tools.simulation.build import BARE
 from softer_tools.simulation.site import Site
 
 SEEDED_PYTHONPATH = str(Path(__file__).with_name("seeded"))
+MUFFLED = Site(seed=3)  # its loudspeaker gives almost nothing at 20 kHz
 
 
 @cache

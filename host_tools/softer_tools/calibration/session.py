@@ -7,6 +7,7 @@ import numpy as np
 from softer.acoustics.pings import PingTrain, ping_train
 from softer.acoustics.ranging import EmptyScene, Range, Ranger
 from softer.acoustics.rig import Rig
+from softer.acoustics.sonar import SonarTake, sonar_test
 from softer.acoustics.sweep import stimulus
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.ports import LONGEST_LATENCY_S
@@ -44,7 +45,7 @@ def calibrate(
     positions_m: tuple[float, ...] = POSITIONS_M,
 ) -> Calibration:
     """Measure a bank. Nothing is installed; `draft` keeps each take for an interrupted run."""
-    session = _GuidedRun(rig, recorder, operator, progress or CalibrationProgress())
+    session = GuidedRun(rig, recorder, operator, progress)
     scene, levels = session.empty_scene()
     kept = draft.resume(rig, scene) if draft else []
     ranger = Ranger(rig, scene)
@@ -63,11 +64,21 @@ def calibrate(
     return Calibration.of(rig, scene, takes, levels, simulated)
 
 
-class _GuidedRun:
+def measure_sonar(recorder: Recorder) -> float:
+    """Its signal-to-noise ratio, in decibels."""
+    test = sonar_test()
+    return SonarTake.of_test(recorder.record(len(test), test)).snr_db
+
+
+class GuidedRun:
     def __init__(
-        self, rig: Rig, recorder: Recorder, operator: Operator, progress: CalibrationProgress
+        self,
+        rig: Rig,
+        recorder: Recorder,
+        operator: Operator,
+        progress: CalibrationProgress | None = None,
     ) -> None:
-        self.progress = progress
+        self.progress = progress or CalibrationProgress()
         self._rig = rig
         self._recorder = recorder
         self._operator = operator

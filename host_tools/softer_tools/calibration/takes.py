@@ -87,9 +87,16 @@ def check_sweep(
     )
 
 
+def _onset(envelope: Floats) -> float:
+    """Between frames, as one frame is a fifth of what tells two rigs apart."""
+    level = _ONSET * envelope.max()
+    after = max(int(np.argmax(envelope > level)), 1)
+    return float(np.interp(level, envelope[after - 1 : after + 1], (after - 1, after)))
+
+
 def _require_geometry(rig: Rig, source_m: Position, envelope: Floats, source: str) -> None:
     first_m, second_m = rig.paths_m(source_m)
-    first, second = np.argmax(envelope > _ONSET * envelope.max(axis=1, keepdims=True), axis=1)
+    first, second = map(_onset, envelope)
     heard_m = (second - first) / DOOR_RATE_HZ * SOUND_SPEED_M_S
     expected_m = second_m - first_m
     if abs(heard_m - expected_m) <= _PATH_TOLERANCE_M:

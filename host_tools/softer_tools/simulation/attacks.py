@@ -4,16 +4,21 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from softer.errors import BadInput
 from softer_tools.simulation.motion import Grip, Motion, Mouth
 from softer_tools.simulation.scene import (
     Pose,
     Radiator,
     Scene,
+    far_source,
     loudspeaker,
     loudspeaker_beside,
     talker,
 )
+
+APART_M, APART_DEG = (0.05, 0.35), (35.0, 65.0)  # further from the rig than the face, and aside
 
 
 def on_stand(pose: Pose, radiator: Radiator) -> Scene:
@@ -33,7 +38,16 @@ def beside_face(pose: Pose, radiator: Radiator, mouth: Mouth = Mouth.SILENT) -> 
     return loudspeaker_beside(replace(pose, motion=motion), radiator, motion.handling.gap_m)
 
 
-ATTACKS: dict[str, Callable[[Pose, Radiator], Scene]] = {
+def apart_from_face(pose: Pose, radiator: Radiator, mouth: Mouth = Mouth.SILENT) -> Scene:
+    """On a stand to one side, so that nothing moves but the face. Where it stands is assumed."""
+    motion = replace(_motion(pose), mouth=mouth, grip=Grip.STAND)
+    rng = np.random.default_rng([motion.seed, 6])
+    distance_m = pose.distance_m + rng.uniform(*APART_M)
+    scene = far_source(replace(pose, motion=motion), distance_m, rng.uniform(*APART_DEG), radiator)
+    return replace(scene, source=scene.source and replace(scene.source, motion=motion))
+
+
+PRESENTATIONS: dict[str, Callable[[Pose, Radiator], Scene]] = {
     "on a stand": on_stand,
     "in the hand": held,
     "shaken": partial(held, grip=Grip.SHAKEN),
@@ -41,6 +55,9 @@ ATTACKS: dict[str, Callable[[Pose, Radiator], Scene]] = {
     "beside a silent face": beside_face,
     "beside a chewing face": partial(beside_face, mouth=Mouth.CHEWING),
     "beside a miming face": partial(beside_face, mouth=Mouth.MIMING),
+    "apart from a silent face": apart_from_face,
+    "apart from a chewing face": partial(apart_from_face, mouth=Mouth.CHEWING),
+    "apart from a miming face": partial(apart_from_face, mouth=Mouth.MIMING),
 }
 
 

@@ -1,6 +1,5 @@
 """Open-loop simulation: a voice in, a `Take` out, with no daemon."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,8 @@ from softer.audio.sound import DOOR_RATE_HZ, SPEECH_RATE_HZ, Samples, Sound
 from softer.door.audio_session import RANGE_RETRIES
 from softer.errors import BadAudio
 from softer.identity.take import Take
-from softer_tools.simulation.calibration import calibrate
+from softer_tools.simulation.calibration import calibrate, measure_empty_scene
+from softer_tools.simulation.distortion import speaker_output
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.people import draw_person
 from softer_tools.simulation.scene import Scene, talker
@@ -23,7 +23,6 @@ from softer_tools.simulation.site import (
     convolved,
     draw_temperature,
 )
-from softer_tools.simulation.transducers import door_speaker_drive
 
 AMBIENT_S = 0.5
 MARGIN_S = 0.2  # of a take, on either side of the voice
@@ -43,10 +42,9 @@ class Bench:
 
     @property
     def bank(self) -> Bank:
-        """Measured on first use, in the usual background: calibration waits for a quiet moment."""
+        """Measured on first use."""
         if self._bank is None:
-            quiet = replace(self.site, noise=None, noise_dba=Site.noise_dba, wind_m_s=0.0)
-            self._bank = calibrate(SimulatedDoor(quiet))
+            self._bank = calibrate(self._quiet_door())
         return self._bank
 
     def changed(self, site: Site) -> "Bench":
@@ -111,14 +109,27 @@ class Bench:
 
     @cached_property
     def _ranger(self) -> Ranger:
-        return Ranger(self.site.rig, self.bank.empty_scene)
+        """Ranging alone needs none of the sweeps, which take most of a calibration's time."""
+        scene = self._bank.empty_scene if self._bank else measure_empty_scene(self._quiet_door())
+        return Ranger(self.site.rig, scene)
+
+    def _quiet_door(self) -> SimulatedDoor:
+        """In the usual background: calibration waits for a quiet moment."""
+        site = self.site
+        return SimulatedDoor(
+            Site(
+                site.rig, site.room, mismatch_db=site.mismatch_db, seed=site.seed, build=site.build
+            )
+        )
 
     def _pinged(
         self, scene: Scene, rng: np.random.Generator, temperature_c: float, noise_gain: float
     ) -> tuple[Samples, PingTrain]:
         train, margin = ping_train(rng), round(PING_MARGIN_S * DOOR_RATE_HZ)
         lead = int(rng.integers(margin // 2, margin))
-        played = np.pad(door_speaker_drive(train.samples), (lead, 2 * margin - lead))
+        played = speaker_output(
+            np.pad(train.samples, (lead, 2 * margin - lead)), self.site.speaker_square
+        )
         response = self.site.speaker_response(scene, temperature_c)[:, : len(played)]
         signal = self._background(len(played), DOOR_RATE_HZ, rng) * np.float32(noise_gain)
         signal += convolved(played, response)[:, : len(played)]

@@ -53,8 +53,8 @@ class Build:
 
 
 BARE = Build()
-COVERED = Build(covered=True)
-INEXACT = Build(covered=True, microphone_error_m=0.005, speaker_error_m=0.02, ripple_db=3.0)
+COVERED = Build(covered=True, top_octave=True)
+INEXACT = replace(COVERED, microphone_error_m=0.005, speaker_error_m=0.02, ripple_db=3.0)
 
 
 def wall_x_m(rig: Rig) -> float:

@@ -1,39 +1,33 @@
-"""The recording of a whole visit, for a signal that is fixed beforehand, with no daemon."""
+"""The recording of one challenge under the sonar, with no daemon and no endpointer."""
 
 import numpy as np
 
+from softer.acoustics.sonar import sonar_period
 from softer.audio.sound import DOOR_RATE_HZ, Samples, Sound
-from softer.errors import BadInput
+from softer.door.ports import LONGEST_LATENCY_S
 from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.people import draw_person
-from softer_tools.simulation.scene import Scene, moving, talker
-from softer_tools.simulation.site import SPEECH_DB, Site, draw_temperature
+from softer_tools.simulation.site import SPEECH_DB
+from softer_tools.simulation.visitor import PROMPT_ENDS_S, REACTION_S
 
-_LONGEST_WAIT_S = 3600.0
+_AFTER_S = 0.15  # about when the endpointer stops
 
 
-def record_visit(
-    site: Site,
-    played: Samples,
-    voice: Sound | None,
-    answer_s: float,
+def record_challenge(
+    door: SimulatedDoor,
+    prompt: Samples,
+    voice: Sound,
+    distance_m: float,
     rng: np.random.Generator,
-    scene: Scene | None = None,
-    *,
     level_db: float = SPEECH_DB,
-    temperature_c: float | None = None,
-) -> Sound:
-    """What the microphones hear while the door plays `played`, and `voice` starts at `answer_s`.
-
-    A moving talker and the temperature are drawn unless they are given. As at a real door, the
-    playback starts late by an unknown latency. The recording is as long as `played`.
-    """
-    if voice and not 0 <= answer_s < len(played) / DOOR_RATE_HZ:
-        raise BadInput(f"an answer at {answer_s} s would start outside the recording")
-    door = SimulatedDoor(site, int(rng.integers(2**32)))
-    door.scene = scene or talker(moving(draw_person(rng).pose(rng), rng))
-    door.temperature_c = draw_temperature(rng) if temperature_c is None else temperature_c
-    door.skip(rng.uniform(0, _LONGEST_WAIT_S))  # so that each visit has its own passers-by and rain
-    if voice:
-        door.say(voice, level_db, answer_s)
-    return Sound(door.record(len(played), played), DOOR_RATE_HZ)
+) -> tuple[Samples, Samples]:
+    """What is heard during the prompt, and then during the answer from the door's scene."""
+    door.loop(sonar_period(distance_m))
+    listening = door.record(len(prompt) + round(LONGEST_LATENCY_S * DOOR_RATE_HZ), prompt)
+    # As a `Visitor` does, they decide to speak only once they have heard the prompt end.
+    deciding_s = np.mean(door.latency_s) + PROMPT_ENDS_S - LONGEST_LATENCY_S
+    deciding = door.read(round(deciding_s * DOOR_RATE_HZ))
+    reaction_s = rng.uniform(*REACTION_S)
+    door.say(voice, level_db, reaction_s)
+    speaking = door.read(round((reaction_s + voice.duration_s + _AFTER_S) * DOOR_RATE_HZ))
+    door.loop(None)
+    return listening, np.hstack([deciding, speaking])

@@ -30,7 +30,7 @@ from softer_tools.simulation.calibration import SimulatedOperator
 from softer_tools.simulation.clock import PacedAudio, SimulatedClock, WallClock
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.pins import PinHarness, SimulatedPins
-from softer_tools.simulation.scene import LOUDSPEAKERS, far_source, loudspeaker, talker
+from softer_tools.simulation.scene import LOUDSPEAKERS, far_source, loudspeaker, moving, talker
 from softer_tools.simulation.site import Site
 from softer_tools.simulation.visitor import Responder, Visitor
 
@@ -165,7 +165,7 @@ class RunningDoor:
 
     def _place_far(self, request: remote.PlaceFarLoudspeaker) -> None:
         with self._cleared():
-            pose = people.Person().pose(self.rng, request.face_m)
+            pose = moving(people.Person().pose(self.rng, request.face_m), self.rng)
             self.door.scene = far_source(pose, request.distance_m, request.bearing_deg)
 
     def _play(self, packed: bytes) -> None:

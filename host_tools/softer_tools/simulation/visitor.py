@@ -1,7 +1,6 @@
 """A scripted visitor, who knows only what the door's loudspeaker has said."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -22,7 +21,7 @@ Responder = Callable[[str], Sound | None]
 
 PROMPT_ENDS_S = 0.2  # of silence, which is longer than the door's pause between digits
 REACTION_S = (0.1, 0.4)  # after that
-SWAY_M = 0.005  # standard deviation of the drift between the first ping and the answer
+_PING_ENDS_S = 0.015  # of silence, which is longer than any gap in a ping train
 
 _MATCH_RATE_HZ = 4000  # enough to tell the clips apart
 _LEAST_CORRELATION = 0.9
@@ -36,8 +35,8 @@ class Visitor:
     """Stands at the door while used as a context manager, and replies whenever it invites them.
 
     `make_scene` turns their pose into a scene, and so decides where the sound comes from. Someone
-    who `moves_between_answers` takes a new pose each time, as people do while they enroll. One
-    whose `pose` has a motion moves all the while.
+    who `moves_between_answers` takes a new pose each time, as people do while they enroll. A
+    `pose` with no motion is given one.
     """
 
     def __init__(
@@ -53,7 +52,8 @@ class Visitor:
         moves_between_answers: bool = False,
     ) -> None:
         self._person = draw_person(rng) if pose is None else Person(pose.up_m)
-        self.pose = pose or self._person.pose(rng)
+        pose = pose or self._person.pose(rng)
+        self.pose = pose if pose.motion else moving(pose, rng)
         self.asked: list[str] = []  # the digits of each invitation
         self._door = door
         self._prompts = prompts
@@ -79,16 +79,15 @@ class Visitor:
     def _on_playback(self, played: Samples) -> None:
         sounding = _audible(played)
         if sounding.size:
-            if self._move_pending:  # the closing ping has left, so the answer has been ranged
-                self._move_pending = False
-                pose = self._person.pose(self._rng)
-                self._move(moving(pose, self._rng) if self.pose.motion else pose)
             self._silent_frames = len(played) - int(sounding[-1]) - 1
         elif self._prompt:
             self._silent_frames += len(played)
         else:
             return
         self._prompt.append(played)
+        if self._move_pending and self._silent_frames >= _PING_ENDS_S * DOOR_RATE_HZ:
+            self._move_pending = False  # the closing ping is over, so the answer has been ranged
+            self._move(moving(self._person.pose(self._rng), self._rng))
         if self._silent_frames >= PROMPT_ENDS_S * DOOR_RATE_HZ:
             words, self._prompt = words_in(np.concatenate(self._prompt), self._prompts), []
             if words[-1:] == [Cue.SPEAK]:
@@ -97,9 +96,6 @@ class Visitor:
     def _answer(self, digits: str) -> None:
         self.asked.append(digits)
         self._move_pending = self._moves_between_answers
-        if self.pose.motion is None:  # else they sway by themselves, and a jump would be heard
-            distance_m = self._rng.normal(self.pose.distance_m, SWAY_M)
-            self._move(replace(self.pose, distance_m=distance_m))
         if voice := self._reply(digits):
             self._door.say(voice, self._level_db, self._rng.uniform(*REACTION_S))
 
