@@ -12,7 +12,8 @@ def verify(state, *words, expect=0):
 
 def test_each_file_gets_one_line_with_the_documented_keys(state, answer):
     woman, man = verify(state, answer(WOMAN), answer(MAN)).json
-    assert list(woman) == ["file", "accepted", "person", "reason", "scores"]
+    assert list(woman) == ["file", "accepted", "person", "reason", "scores", "liveness_checked"]
+    assert woman["liveness_checked"] is False
     assert (woman["file"], woman["accepted"]) == (str(answer(WOMAN)), True)
     assert (woman["person"], man["person"]) == ("woman", "man")
     assert set(woman["scores"]) == {"voice", "field"}

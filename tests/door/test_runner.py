@@ -6,82 +6,16 @@ import numpy as np
 import pytest
 
 from softer.audio.sound import Sound
-from softer.door.controller import Controller
 from softer.door.events import Kind, Way
-from softer.door.policy import Policy
 from softer.door.prompts import Cue, Prompts
-from softer.door.runner import AttemptRunner
-from softer.door.trigger import Trigger
 from softer.errors import Fault
 from softer.identity.decision import Reason
 from softer.identity.speaker.engines import load_engine
-from softer.store.store import Store
-from softer_tools.simulation.clock import SimulatedClock
-from softer_tools.simulation.door import SimulatedDoor
-from softer_tools.simulation.scene import EMPTY, Pose
-from softer_tools.simulation.visitor import Visitor
-from softer_tools.voices.clips import PEOPLE, STRANGER
-from tests.support.door import SteppedLock
+from softer_tools.simulation.scene import EMPTY
+from softer_tools.voices.clips import STRANGER
+from tests.support.closed_loop import NEIGHBOR, RESIDENT, ClosedLoop
 from tests.support.enrolled import commission, spoken
-from tests.support.simulated import bench, seed_challenges
-
-RESIDENT, NEIGHBOR = PEOPLE
-
-
-@pytest.fixture(scope="module")
-def commissioned(tmp_path_factory):
-    with Store(tmp_path_factory.mktemp("state"), create=True) as store:
-        commission(store, load_engine("supervector"), RESIDENT)
-    return store.path.read_bytes()
-
-
-class ClosedLoop:
-    def __init__(self, store, engine=lambda: load_engine("supervector"), second=None, **policy):
-        self.store = store
-        self.rng = np.random.default_rng(0)
-        self.door = SimulatedDoor(bench().site)
-        clock = SimulatedClock(self.door)
-        self.lock = SteppedLock(clock)
-        self.controller = Controller(Policy(**policy), store, self.lock, clock)
-        prompts = [Prompts.load(), *([second] if second else [])]
-        self.runner = AttemptRunner(self.controller, self, engine, prompts)
-        self.read, self.discard = self.door.read, self.door.discard
-        self.played = []
-
-    def play(self, samples):
-        self.played.append(samples)
-        self.door.play(samples)
-
-    def press(self, **trigger):
-        result = self.controller.request(Trigger(Way.BUTTON, **trigger))
-        self.runner.step(0)
-        return result.result(0).decision.reason
-
-    def visit(self, reply, distance_m=0.18, **trigger):
-        if isinstance(voice := reply, str):
-
-            def reply(digits):
-                return spoken(voice, digits or "27946", self.rng)
-
-        with Visitor(self.door, Prompts.load(), reply, self.rng, pose=Pose(distance_m)) as visitor:
-            self.asked = visitor.asked
-            return self.press(**trigger)
-
-    def sounded(self, cue):
-        return any(np.array_equal(each, Prompts.load().cue(cue)) for each in self.played)
-
-
-@pytest.fixture
-def store(commissioned, tmp_path, monkeypatch):
-    seed_challenges(monkeypatch)
-    (tmp_path / "softer.db").write_bytes(commissioned)
-    with Store(tmp_path) as store:
-        yield store
-
-
-@pytest.fixture
-def loop(store):
-    return ClosedLoop(store)
+from tests.support.simulated import bench
 
 
 def test_only_the_right_voice_with_the_right_digits_moves_the_strike(loop):
@@ -128,8 +62,8 @@ def test_a_door_calibrated_at_20_degrees_admits_its_people_at(temperature_c, loo
     assert loop.visit(NEIGHBOR) is Reason.UNKNOWN_VOICE
 
 
-def test_with_the_challenge_off_any_phrase_will_do(store):
-    loop = ClosedLoop(store, challenge="off")
+def test_with_the_challenge_off_any_phrase_will_do(resident_store):
+    loop = ClosedLoop(resident_store, challenge="off")
     assert loop.visit(RESIDENT) is Reason.ADMITTED
     assert loop.asked == [""]
 
@@ -200,10 +134,10 @@ def test_lockout_has_its_own_sound_and_draws_no_code(loop):
     assert loop.asked == []
 
 
-def test_a_long_press_speaks_the_second_language(store):
+def test_a_long_press_speaks_the_second_language(resident_store):
     english = Prompts.load()
     backwards = replace(english, clips={name: clip[::-1] for name, clip in english.clips.items()})
-    loop = ClosedLoop(store, second=backwards)
+    loop = ClosedLoop(resident_store, second=backwards)
     loop.visit(lambda _: None, second_language=True)
     assert len(loop.asked[0]) < 5
     loop.visit(lambda _: None)
@@ -223,7 +157,7 @@ def test_a_gap_in_the_audio_drops_one_attempt_and_the_door_carries_on(loop):
     assert loop.visit(RESIDENT) is Reason.ADMITTED
 
 
-def test_a_missing_model_denies_and_is_tried_again(store):
+def test_a_missing_model_denies_and_is_tried_again(resident_store):
     attempts = iter([Fault("no model"), Fault("no model")])
 
     def load():
@@ -231,7 +165,7 @@ def test_a_missing_model_denies_and_is_tried_again(store):
             raise fault
         return load_engine("supervector")
 
-    loop = ClosedLoop(store, engine=load)
+    loop = ClosedLoop(resident_store, engine=load)
     assert loop.visit(RESIDENT) is Reason.FAULT
     loop.runner.step(0)
     assert loop.controller.status().faults == ("voice entry: no model",)
@@ -278,12 +212,12 @@ def test_a_canceled_attempt_stops_at_once(loop):
     assert loop.lock.releases == 0
 
 
-def test_the_log_is_kept_for_its_days_by_a_clock_that_is_set(store):
-    loop = ClosedLoop(store, log_days=30)
+def test_the_log_is_kept_for_its_days_by_a_clock_that_is_set(resident_store):
+    loop = ClosedLoop(resident_store, log_days=30)
     loop.controller.unlock(Way.OWNER)
     for days, trusted, kept in ((29, True, 1), (2, False, 1), (2, True, 0)):
         loop.door.skip(days * 86_400)
         loop.controller.clock.trusted = lambda trusted=trusted: trusted
         loop.controller.clear_lockout(Way.OWNER)
         loop.runner.step(0)
-        assert len(store.events(kinds=[Kind.UNLOCKED])) == kept
+        assert len(resident_store.events(kinds=[Kind.UNLOCKED])) == kept

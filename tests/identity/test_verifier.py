@@ -155,6 +155,43 @@ def test_the_field_check_refuses_only_while_it_is_enforced(setting, reason, show
     assert not misspoken.accepted
 
 
+def with_liveness(strict, people, *margins):
+    """The decision after answers that have these liveness margins."""
+    strict, match = replace(strict, liveness_enforcement=Enforcement.ENFORCE), None
+    for digits, margin in zip((FIRST, SECOND), margins, strict=False):
+        heard = replace(evidence("john", digits), liveness=None if margin is None else mock.Mock())
+        with mock.patch("softer.identity.liveness.liveness_check.margin", return_value=margin):
+            match = strict.match(heard, people, digits, first=match)
+    return match.decision.reason
+
+
+@pytest.mark.parametrize(
+    ("margins", "reason"),
+    [
+        ((0.1,), Reason.ADMITTED),
+        ((-0.1,), Reason.NOT_LIVE),
+        ((math.nan,), Reason.NOT_LIVE),
+        ((None,), Reason.NO_SONAR),
+        ((-1, -1), Reason.ADMITTED),
+        ((-2, -0.1), Reason.NOT_LIVE),
+        ((-9, 1), Reason.ADMITTED),
+        ((None, 1), Reason.ADMITTED),
+        ((math.nan, -0.1), Reason.NOT_LIVE),
+        ((-0.1, None), Reason.NO_SONAR),
+    ],
+)
+def test_liveness_passes_by_itself_or_as_two_near_misses(margins, reason):
+    assert with_liveness(verifier(), roster("john"), *margins) is reason
+
+
+@pytest.mark.parametrize(
+    ("margins", "admitted"), [((1, 1), True), ((-9, 9), False), ((9, -9), False)]
+)
+def test_a_live_answer_never_shares_a_voice_with_a_loudspeaker_s(margins, admitted):
+    strict, people, _ = near_misses()
+    assert (with_liveness(strict, people, *margins) is Reason.ADMITTED) is admitted
+
+
 def test_a_member_s_first_answer_does_not_carry_a_stranger_s_second():
     strict, people, first = near_misses()
     second = evidence(clips.STRANGER, SECOND)

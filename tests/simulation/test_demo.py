@@ -15,6 +15,7 @@ RESIDENTS_ADMITTED = [
     f"pulsed  admitted as {name}" for name in ("ljspeech", "ljspeech", "john", "ljspeech", "john")
 ]
 UNKNOWN_VOICE, WRONG_DIGITS = "locked  refused: unknown_voice", "locked  refused: wrong_digits"
+NOT_LIVE = "locked  refused: not_live"
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +41,7 @@ def test_the_demo_needs_no_model_and_says_so(monkeypatch, tmp_path):
 
     assert "synthetic" in lines[0]
     assert "built-in" in last_line(lines, "Voice engine")
-    assert results(lines) == [*RESIDENTS_ADMITTED, UNKNOWN_VOICE, WRONG_DIGITS]
+    assert results(lines) == [*RESIDENTS_ADMITTED, UNKNOWN_VOICE, WRONG_DIGITS, NOT_LIVE]
     assert not any(tmp_path.iterdir())
 
 
@@ -51,7 +52,7 @@ def test_the_demo_admits_its_people_at_other_heights_and_pitches_and_nobody_else
     lines = []
     play_script(lines.append)
 
-    assert results(lines) == [*RESIDENTS_ADMITTED, UNKNOWN_VOICE, WRONG_DIGITS]
+    assert results(lines) == [*RESIDENTS_ADMITTED, UNKNOWN_VOICE, WRONG_DIGITS, NOT_LIVE]
 
 
 class PortAudioError(Exception):

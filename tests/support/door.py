@@ -17,7 +17,7 @@ from softer.door.snapshot import Snapshot
 from softer.door.strike import Inputs, Strike, StrikeRules
 from softer.door.trigger import Refused, Trigger
 from softer.errors import Fault
-from softer.identity.decision import Decision, Reason, Scores
+from softer.identity.decision import Decision, Enforcement, Reason, Scores
 from softer.identity.digits.script import draw_challenge
 from softer.identity.take import Speech
 from softer.store.store import Store
@@ -93,6 +93,7 @@ class ScriptedAnswer:
     """
 
     bank = None
+    liveness_enforcement = Enforcement.OFF
     prompts = SimpleNamespace(say=lambda _: np.zeros(480, np.float32))
 
     def __init__(
@@ -153,7 +154,7 @@ class ScriptedAnswer:
             speech=lambda: Speech(sound, ((0, 160),), sound, 0.2),
         )
 
-    def measure(self, speech, voice):
+    def measure(self, speech, voice, sonar):
         pass
 
     def match(self, evidence, roster, challenge, eligible, first):

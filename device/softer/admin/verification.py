@@ -13,7 +13,7 @@ from softer.admin.session import Operations, Session
 from softer.door.access import damage_report, refusal_by_rules
 from softer.door.snapshot import Snapshots, read_bank, read_roster
 from softer.errors import BadInput, Damaged
-from softer.identity.decision import Decision, Reason
+from softer.identity.decision import Decision, Enforcement, Reason
 from softer.identity.speaker.backend import load_backend
 from softer.identity.speaker.engines import VoiceEngine, load_engine
 from softer.identity.speaker.model_file import fetch_model
@@ -144,7 +144,10 @@ def _verify(session: Session, request: requests.Verify) -> Decision:
     rules = partial(refusal_by_rules, now=now, clock_trusted=trusted)
     eligible = {person.name for person in session.store.people() if not rules(person.access)}
     speech = unpack_speech(request.speech)
-    decision = voices.verifier().verify(speech, roster, request.challenge, eligible)
+    verifier = replace(
+        voices.verifier(), liveness_enforcement=Enforcement.OFF
+    )  # a file has no sonar
+    decision = verifier.verify(speech, roster, request.challenge, eligible)
     if decision.person is None:
         return decision
     refusal = rules(session.store.require_person(decision.person).access)

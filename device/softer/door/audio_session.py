@@ -9,6 +9,7 @@ import numpy as np
 
 from softer.acoustics.bank import Bank
 from softer.acoustics.ranging import PingTrain, Presence, Range, Ranger, ping_train, train_recorded
+from softer.acoustics.sonar import sonar_period, steady_sonar
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.ports import LONGEST_LATENCY_S, Audio
 from softer.door.prompts import Cue, Prompts
@@ -17,6 +18,7 @@ from softer.errors import Fault
 from softer.identity.decision import Reason
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.endpointer import Endpointer, EndpointState
+from softer.identity.liveness.liveness_check import LEAST_LISTENING_S
 from softer.identity.screening import check_amount, check_channels
 from softer.identity.take import Speech
 
@@ -27,6 +29,7 @@ BETWEEN_PINGS_S = 0.2
 BETWEEN_HINTS_S = 2.0
 RANGE_RETRIES = 2  # a crackle or a raindrop can hide a face from one ping train
 
+_STEADY_BLOCKS = 3  # of the sonar, just before a ping. A block is a whole number of its periods.
 UNCALIBRATED = "this door is not calibrated; run `softer calibrate`"
 _NO_ANSWER = {EndpointState.NOTHING: Reason.NO_ANSWER, EndpointState.ENDLESS: Reason.ENDLESS_NOISE}
 
@@ -63,6 +66,7 @@ class AudioSession:
         self._ranger: Ranger | None = None
         self.elapsed_s = 0.0
         self._canceled: Callable[[], bool] = lambda: False
+        self._sonar_until_s = 0.0  # infinite while it runs
 
     def use_bank(self, bank: Bank) -> None:
         if bank is not self._bank:
@@ -77,6 +81,23 @@ class AudioSession:
         finally:
             self._canceled = lambda: False
 
+    @contextmanager
+    def sonar(self, distance_m: float) -> Iterator[None]:
+        """Within the block, the sonar sounds at the level for a face at this distance."""
+        self._sonar_until_s = math.inf
+        self.device.loop(sonar_period(distance_m))
+        try:
+            yield
+        finally:
+            self._stop_sonar()
+
+    def let_sonar_end(self) -> None:
+        """Stop it, and wait for the last of it to pass the microphones."""
+        self._stop_sonar()
+        if self.elapsed_s < self._sonar_until_s:
+            self.device.discard()
+            self.record(LONGEST_LATENCY_S)
+
     def record(self, duration_s: float) -> Samples:
         if self._canceled():
             raise Refused(Reason.CANCELED)
@@ -86,21 +107,22 @@ class AudioSession:
     def ambient(self) -> Samples:
         return self.record(AMBIENT_S)
 
-    def say(self, samples: Samples) -> None:
+    def say(self, samples: Samples) -> Samples:
         """Play, and let it pass the microphones, so that it is no part of what is heard next."""
         self.device.discard()
         self.device.play(samples)
-        self.record(len(samples) / DOOR_RATE_HZ + LONGEST_LATENCY_S)
+        return self.record(len(samples) / DOOR_RATE_HZ + LONGEST_LATENCY_S)
 
     def cue(self, cue: Cue) -> None:
         self.say(self.prompts.cue(cue))
 
-    def invite(self, digits: str | None) -> None:
-        """Speak the digits, if any, and then the tone that asks for an answer."""
-        spoken = [self.prompts.say(digits)] if digits else []
-        self.say(np.concatenate([*spoken, self.prompts.cue(Cue.SPEAK)]))
+    def invite(self, digits: str | None) -> Samples:
+        """Ask for an answer, and return what was recorded meanwhile."""
+        least_s = LEAST_LISTENING_S if self._sonar_until_s == math.inf else 0.0
+        return self.say(self.prompts.invitation(digits, least_s))
 
     def ping(self) -> PingTrain:
+        self.let_sonar_end()
         self.device.discard()
         return self._send_ping()
 
@@ -151,10 +173,15 @@ class AudioSession:
         recording = np.concatenate(blocks, axis=1)
         if train is None:
             return Answer(state, endpointer, recording, Range(Presence.EMPTY, math.nan))
-        return Answer(state, endpointer, recording, self._closing_range(train, blocks[pinged_at:]))
+        return Answer(state, endpointer, recording, self._closing_range(train, blocks, pinged_at))
 
-    def _closing_range(self, train: PingTrain, blocks: list[Samples]) -> Range:
-        echo = self._await_echo(train, blocks)
+    def _closing_range(self, train: PingTrain, blocks: list[Samples], pinged_at: int) -> Range:
+        """The sonar goes on in case the visitor does, so it is taken out of the ping's echo."""
+        sonar: Samples | float = 0.0
+        if self._sonar_until_s == math.inf:
+            before = np.concatenate(blocks[pinged_at - _STEADY_BLOCKS : pinged_at], axis=1)
+            sonar = steady_sonar(before, blocks[0].shape[1])
+        echo = self._await_echo(train, blocks[pinged_at:], sonar)
         # On a slow machine the endpointer lags the card, and the ping lands later than sought.
         found = self.measure(echo, train) if train_recorded(echo, train) else self.range()
         for _ in range(RANGE_RETRIES):
@@ -162,17 +189,24 @@ class AudioSession:
                 found = self.range()
         return found
 
+    def _stop_sonar(self) -> None:
+        if self._sonar_until_s == math.inf:
+            self.device.loop(None)
+            self._sonar_until_s = self.elapsed_s + LONGEST_LATENCY_S
+
     def _send_ping(self) -> PingTrain:
         train = ping_train(self._rng)
         self.device.play(train.samples)
         return train
 
-    def _await_echo(self, train: PingTrain, blocks: list[Samples]) -> Samples:
+    def _await_echo(
+        self, train: PingTrain, blocks: list[Samples], sonar: Samples | float = 0.0
+    ) -> Samples:
         """Add to the `blocks` captured since a ping until they hold it, or it is overdue."""
         shortest = math.ceil(len(train.samples) / DOOR_RATE_HZ / BLOCK_S)
         while True:
             if len(blocks) >= shortest:
-                recording = np.concatenate(blocks, axis=1)
+                recording = np.concatenate([block - sonar for block in blocks], axis=1)
                 overdue = (len(blocks) - shortest) * BLOCK_S > LONGEST_LATENCY_S
                 if overdue or train_recorded(recording, train):
                     return recording

@@ -14,6 +14,7 @@ class Policy(BaseModel):
 
     challenge: Literal["digits", "off"] = "digits"
     field_check: Enforcement = Enforcement.ENFORCE
+    liveness: Enforcement = Enforcement.ENFORCE
     false_accepts_per_visit: float = FALSE_ACCEPTS_PER_VISIT
     adaptation: bool = True
     second_factor: bool = False  # for everyone; `Access.second_factor` asks it of one person
@@ -34,5 +35,5 @@ class Policy(BaseModel):
     @property
     def not_enforced(self) -> tuple[str, ...]:
         """Each check that refuses nobody, with its setting."""
-        settings = {"digits": self.challenge, "field": self.field_check}
+        settings = {"digits": self.challenge, "field": self.field_check, "liveness": self.liveness}
         return tuple(f"{check}: {to}" for check, to in settings.items() if to in ("report", "off"))

@@ -87,6 +87,11 @@ class Prompts:
         pause = np.zeros(round(_PAUSE_S * DOOR_RATE_HZ), np.float32)
         return np.concatenate([part for digit in digits for part in (pause, self.clips[digit])][1:])
 
+    def invitation(self, digits: str | None, least_s: float = 0.0) -> Samples:
+        """The digits, if any, and the tone that asks for an answer. Silence makes up `least_s`."""
+        sound = np.concatenate([*([self.say(digits)] if digits else []), self.cue(Cue.SPEAK)])
+        return np.pad(sound, (max(round(least_s * DOOR_RATE_HZ) - len(sound), 0), 0))
+
     def cue(self, cue: Cue) -> Samples:
         return self.clips[cue] if cue in self.clips else tones(cue)
 

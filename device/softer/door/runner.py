@@ -9,13 +9,14 @@ import numpy as np
 from softer.door.access import damage_report
 from softer.door.attempt import run_attempt
 from softer.door.audio_session import AudioSession
+from softer.door.challenge import NO_SONAR
 from softer.door.controller import Controller
 from softer.door.ports import Audio
 from softer.door.prompts import Prompts
 from softer.door.snapshot import Snapshots
 from softer.door.trigger import Outcome, Trigger
 from softer.errors import Fault, SofterError
-from softer.identity.decision import Reason
+from softer.identity.decision import Enforcement, Reason
 from softer.identity.speaker.engines import VoiceEngine
 
 SELF_TEST_EVERY_S = 10 * 60.0  # air changes by a few degrees at most in this time
@@ -72,6 +73,10 @@ class AttemptRunner:
             outcome = run_attempt(trigger, self._door, self.snapshots, self._audio)
         if outcome.decision.reason is Reason.FAULT:
             self._next_test_s = self._door.clock.monotonic()  # to name the broken part now
+        # Whatever the other checks found, or the fault's light would tell a visitor of them.
+        scores = outcome.decision.scores
+        if scores.voice is not None and self._door.policy.liveness is not Enforcement.OFF:
+            self._door.report_fault("sonar", NO_SONAR if scores.liveness is None else None)
         return outcome
 
     def _maintain(self) -> None:

@@ -84,8 +84,13 @@ class Snapshots:
                     )
                 if not self._policy.adaptation:
                     roster = {name: template.as_enrolled() for name, template in roster.items()}
-                settings = self._policy.false_accepts_per_visit, self._policy.field_check
-                verifier = Verifier(self.engine(), bank, *settings)
+                verifier = Verifier(
+                    self.engine(),
+                    bank,
+                    self._policy.false_accepts_per_visit,
+                    field_enforcement=self._policy.field_check,
+                    liveness_enforcement=self._policy.liveness,
+                )
                 self._latest = Snapshot(revision, verifier, MappingProxyType(roster))
             return self._latest
 

@@ -33,9 +33,9 @@ class Outcome:
             notes.append(f"first answer: {first.reason}, sounded like {first.speaker}")
         elif first.reason is not self.decision.reason:
             notes.append(f"first answer: {first.reason}")
-        field = self.decision.scores.field
-        if self.decision.accepted and field is not None and not passes(field):
-            notes.append("the field check would have refused it")
+        for check in ("field", "liveness") if self.decision.accepted else ():
+            if (margin := getattr(self.decision.scores, check)) is not None and not passes(margin):
+                notes.append(f"the {check} check would have refused it")
         return notes
 
     @classmethod

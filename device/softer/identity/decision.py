@@ -1,4 +1,4 @@
-"""The result of an attempt: its reason, and how three margins give one answer."""
+"""The result of an attempt: its reason, and how the checks' margins give one answer."""
 
 import math
 from dataclasses import dataclass
@@ -31,11 +31,13 @@ class Reason(StrEnum):
     OWN_PROMPT = "own_prompt"
     CANCELED = "canceled"
 
-    # The three checks
+    # The checks
     UNKNOWN_VOICE = "unknown_voice"
     WRONG_FIELD = "wrong_field"
     WRONG_DIGITS = "wrong_digits"
     NO_DIGITS_ENROLLED = "no_digits_enrolled"
+    NOT_LIVE = "not_live"
+    NO_SONAR = "no_sonar"
 
     # The rules for a person
     NOT_ENROLLED = "not_enrolled"
@@ -61,6 +63,7 @@ class Scores:
     voice: float | None = None
     field: float | None = None
     digits: float | None = None
+    liveness: float | None = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,12 @@ def passes(margin: float | None) -> bool:
 
 
 def judge(
-    nearest: str, scores: Scores, *, challenged: bool, field_enforced: bool = True
+    nearest: str,
+    scores: Scores,
+    *,
+    challenged: bool,
+    field_enforced: bool = True,
+    liveness_enforced: bool = False,
 ) -> Decision:
     """Every check that is enforced must pass for `nearest`, the person who matched best."""
     if not passes(scores.voice):
@@ -99,4 +107,8 @@ def judge(
     if challenged and not passes(scores.digits):
         reason = Reason.NO_DIGITS_ENROLLED if scores.digits is None else Reason.WRONG_DIGITS
         return Decision(reason, scores, nearest)
+    if liveness_enforced and not passes(scores.liveness):
+        return Decision(
+            Reason.NO_SONAR if scores.liveness is None else Reason.NOT_LIVE, scores, nearest
+        )
     return Decision(Reason.ADMITTED, scores, nearest)

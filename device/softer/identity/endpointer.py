@@ -45,6 +45,7 @@ _QUIET_DB = -25.0  # below the loudest speech: the word has died away
 _LOUD_DB = -15.0  # the same: a word is surely still going on
 _RESUMED_DB = -20.0
 _RESUMED_SNR = 4.0  # 6 dB, in power
+_LOW_PASS = np.blackman(12).astype(np.float32)
 _BELOW_PING = 17  # bands, up to 3.4 kHz: the ping after the answer spills into those above
 
 
@@ -72,7 +73,7 @@ class Endpointer:
         self._detector = SpeechDetector(_PEAK_OVER_NOISE * noise_rms, noise_rms)
         self._waiting: list[Samples] = []  # blocks not yet processed
         self._loudest = 0.0  # block, in power
-        self._clear_of_noise = _PEAK_OVER_NOISE * float(ambient[0].var())
+        self._clear_of_noise = _PEAK_OVER_NOISE * _audible_power(ambient)
         self._spoken = 0  # frames
         self._blocks = [np.zeros((2, 0), np.float32)]
         self._unframed: Samples = np.zeros(0, np.float32)
@@ -126,7 +127,7 @@ class Endpointer:
 
     def _can_wait(self, block: Samples) -> bool:
         """Whether the answer cannot end on this block. Work in batches costs far less."""
-        power = float(block[0].var())
+        power = _audible_power(block)
         self._loudest = max(self._loudest, power)
         waiting = sum(each.shape[1] for each in self._waiting) * _FRAMES_PER_S // DOOR_RATE_HZ
         loud = power > max(self._loudest * 10 ** (_LOUD_DB / 10), self._clear_of_noise)
@@ -199,6 +200,16 @@ class Endpointer:
         noise = self._noise[:_BELOW_PING].sum()
         floor = max(low[:since].max() * 10 ** (_RESUMED_DB / 10), _RESUMED_SNR * noise)
         return len(low) >= since + 2 and bool(low[-2:].min() > floor)
+
+
+def _audible_power(samples: Samples) -> float:
+    """Of channel 0 under about 4 kHz, for the sonar is as loud as speech."""
+    frames = samples.shape[1] // len(_LOW_PASS) * len(_LOW_PASS)
+    return (
+        float((samples[0, :frames].reshape(-1, len(_LOW_PASS)) @ _LOW_PASS).var())
+        if frames
+        else 0.0
+    )
 
 
 def _vowel_snr(snr: Floats) -> float:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from softer.acoustics.bank import Bank
+from softer.acoustics.sonar import SonarTake
 from softer.errors import BadAudio, Fault
 from softer.identity.decision import (
     FALSE_ACCEPTS_PER_VISIT,
@@ -23,6 +24,7 @@ from softer.identity.digits.stray_speech import without_stray_speech
 from softer.identity.digits.template import DigitTemplate
 from softer.identity.enrollment_checks import require_channel_order, require_one_talker
 from softer.identity.field import field_check
+from softer.identity.liveness import liveness_check
 from softer.identity.screening import check_amount, screen
 from softer.identity.speaker.adaptation import CONFIDENT_LLR, CONFIDENT_MARGIN
 from softer.identity.speaker.backend import threshold
@@ -43,6 +45,7 @@ class Evidence:
     speech: Speech
     voice: VoiceProbe
     field: field_check.FieldProbe
+    liveness: liveness_check.LivenessProbe | None  # None without a usable sonar
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +57,17 @@ class Match:
     digit_ratio: float | None
     llr: float  # of this answer by itself
     threshold: float
+    liveness: float | None  # the margin of this answer by itself
     from_face: bool  # as far as the field check is enforced
     decision: Decision
 
     @property
     def is_confident(self) -> bool:
         """Enough to adapt a template to: far over the threshold, however low that is set."""
-        field = self.decision.scores.field
-        near = field is None or passes(field)  # even where that check only reports
-        return near and self.llr >= max(CONFIDENT_LLR, self.threshold + CONFIDENT_MARGIN)
+        # By itself, and even where these checks only report.
+        margins = (self.decision.scores.field, self.liveness)
+        clear = all(each is None or passes(each) for each in margins)
+        return clear and self.llr >= max(CONFIDENT_LLR, self.threshold + CONFIDENT_MARGIN)
 
     @property
     def can_be_pooled(self) -> bool:
@@ -78,6 +83,7 @@ class Verifier:
     bank: Bank
     false_accepts_per_visit: float = FALSE_ACCEPTS_PER_VISIT
     field_enforcement: Enforcement = Enforcement.ENFORCE
+    liveness_enforcement: Enforcement = Enforcement.OFF  # only a door has a sonar, and sets this
 
     def enroll(self, takes: Sequence[Take | Speech], earlier: Template | None = None) -> Template:
         """Make a template, or add takes to an `earlier` one."""
@@ -105,12 +111,15 @@ class Verifier:
         check_amount(take)
         return take
 
-    def measure(self, take: Take | Speech, voice: VoiceProbe | None = None) -> Evidence:
+    def measure(
+        self, take: Take | Speech, voice: VoiceProbe | None = None, sonar: SonarTake | None = None
+    ) -> Evidence:
         """The door passes `voice` in, having probed it while it ranged the face again."""
         speech = self.screen(take)
         if voice is None:
             voice = self.engine.probe(speech)
-        return Evidence(speech, voice, field_check.measure(speech, self.bank))
+        liveness = liveness_check.measure(speech, sonar) if sonar else None
+        return Evidence(speech, voice, field_check.measure(speech, self.bank), liveness)
 
     def match(
         self,
@@ -148,20 +157,33 @@ class Verifier:
         # Someone whose rules change during the answer must not get the threshold of fewer people.
         people = int(counted.sum()) if counted[best] else len(roster)
         least = threshold(self.false_accepts_per_visit, people, digits=ratio is not None)
-        field = None
+        field = liveness = None
         if self.field_enforcement is not Enforcement.OFF:
             field = field_check.margin(evidence.field, template.field)
-        enforced = self.field_enforcement is Enforcement.ENFORCE
-        decide = partial(judge, name, challenged=challenge is not None, field_enforced=enforced)
-        scores = Scores(llr - least, field, spoken)
-        alone = Match(name, voice, ratio, llr, least, passes(field) or not enforced, decide(scores))
-        if not (first and first.name == name and first.can_be_pooled and alone.can_be_pooled):
+        if evidence.liveness:
+            liveness = liveness_check.margin(evidence.liveness, template.digits)
+        field_enforced = self.field_enforcement is Enforcement.ENFORCE
+        liveness_enforced = self.liveness_enforcement is Enforcement.ENFORCE
+        decide = partial(
+            judge,
+            name,
+            challenged=challenge is not None,
+            field_enforced=field_enforced,
+            liveness_enforced=liveness_enforced,
+        )
+        from_face = passes(field) or not field_enforced
+        scores = Scores(llr - least, field, spoken, liveness)
+        alone = Match(name, voice, ratio, llr, least, liveness, from_face, decide(scores))
+        poolable = first and first.name == name and first.can_be_pooled and alone.can_be_pooled
+        if alone.decision.accepted or not (first and poolable):
             return alone
 
         if ratio is not None and first.digit_ratio is not None:
             ratio = (ratio + first.digit_ratio) / 2
         pooled = llr_of(voice.pooled(first.voice), ratio)
-        return replace(alone, decision=decide(replace(scores, voice=max(llr, pooled) - least)))
+        both_live = liveness_check.pooled(first.liveness, liveness)
+        together = replace(scores, voice=max(llr, pooled) - least, liveness=both_live)
+        return replace(alone, decision=decide(together))
 
     def verify(
         self,

@@ -32,7 +32,7 @@ def verify(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Decide on recordings, without moving the lock.
+    """Decide on recordings, without moving the lock. A file has no sonar, and so no liveness.
 
     Exits with 0 if all are accepted, 1 if any is refused, and 2 if any cannot be judged.
     """
@@ -99,6 +99,7 @@ def _print_json(file: str, decision: Decision, **more: object) -> None:
             "person": decision.person,
             "reason": decision.reason,
             "scores": dict(_scores(decision)),
+            "liveness_checked": decision.scores.liveness is not None,
             **more,
         }
     )
@@ -109,6 +110,8 @@ def _print_words(file: str, decision: Decision) -> None:
         f"accepted as {decision.person}" if decision.accepted else f"refused, {decision.reason}"
     )
     scores = ", ".join(f"{check} {score:+.2f}" for check, score in _scores(decision))
+    if scores and decision.scores.liveness is None:
+        scores += "; liveness not checked"
     typer.echo(f"{file}: {verdict}" + (f" ({scores})" if scores else ""))
 
 

@@ -31,6 +31,7 @@ _RESIDENT_VISITS = (
 _IMPOSTOR_VISITS = (
     (f"{STRANGER}, a stranger", _usual(STRANGER)),
     (f"a recording of {_FIRST}", _usual(_FIRST, replay=True)),
+    (f"{_FIRST}, by loudspeaker", _usual(_FIRST, loudspeaker="portable")),
 )
 
 

@@ -6,9 +6,11 @@ from softer.door.trigger import Outcome
 from softer.identity.decision import passes
 from softer_tools.simulation.remote import Visit
 
-_ROW = "{:<28}{:>8}  {:<12}{:<12}{:<10}{:<8}{}"
-HEADINGS = _ROW.format("Visitor", "Range", "Voice", "Field", "Digits", "Strike", "Result")
-LEGEND = "Each check shows its margin, and passes at zero or more. All three must pass."
+_ROW = "{:<28}{:>8}  {:<12}{:<12}{:<9}{:<12}{:<8}{}"
+HEADINGS = _ROW.format(
+    "Visitor", "Range", "Voice", "Field", "Digits", "Liveness", "Strike", "Result"
+)
+LEGEND = "Each check shows its margin, and passes at zero or more. All four must pass."
 
 
 def format_visit(who: str, visit: Visit) -> str:
@@ -31,6 +33,7 @@ def _row(who: str, outcome: Outcome, strike: str, result: str) -> str:
         _check(scores.voice, 2),
         _check(scores.field, 2),
         _check(scores.digits, 0),
+        _check(scores.liveness, 1),
         strike,
         f"{result} ({outcome.detail})" if outcome.detail else result,
     )

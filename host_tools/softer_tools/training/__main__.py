@@ -2,7 +2,7 @@
 
     python -m softer_tools.training DATA
 
-docs/results.md names the corpora. It takes about half an hour of one core, and prints the error
+docs/results.md names the corpora. It takes about an hour of one core, and prints the error
 rates of each corpus under a fit that left it out.
 """
 
@@ -20,6 +20,7 @@ import typer
 from softer.identity.decision import FALSE_ACCEPTS_PER_VISIT
 from softer.identity.digits.likelihood import DigitBackground
 from softer.identity.field.nearness import LIMITS_FILE
+from softer.identity.liveness import liveness_check
 from softer.identity.speaker.backend import (
     ScoreCalibration,
     load_backend,
@@ -34,6 +35,7 @@ from softer_tools.evaluation.run import Run
 from softer_tools.training import projections, trials
 from softer_tools.training.backend import fit_calibration, fit_digit_background, fit_whitening
 from softer_tools.training.field import fit_limits
+from softer_tools.training.liveness import fit_network
 from softer_tools.training.projections import save_arrays
 from softer_tools.training.recordings import (
     ENGINES,
@@ -58,6 +60,7 @@ FOLDED = (
 )
 CALIBRATION = (*dict.fromkeys(name for fold in FOLDED for name in fold), "words-train", ACTORS)
 FIELD = (PROJECTIONS, "words-train")
+LIVENESS = {"words-train": 0.65, "connected": 0.2, PROJECTIONS: 0.15}  # shares of the visits
 HOUSEHOLD = 5
 
 Recorded = Mapping[str, Sequence[RecordedSpeaker]]
@@ -71,6 +74,9 @@ def main(
     field_alone: Annotated[
         bool, typer.Option("--field", help="Fit only the limits of the field check.")
     ] = False,
+    liveness_alone: Annotated[
+        bool, typer.Option("--liveness", help="Fit only the liveness check.")
+    ] = False,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use. [default: all]")] = None,
 ) -> None:
     corpora = {name: read_corpus(data / name) for name in CALIBRATION}
@@ -79,9 +85,16 @@ def main(
         projections.train(data / PROJECTIONS)
     cache = cached_model_path().with_name("evaluation")
     run = Run(corpora[ACTORS], cache, jobs=jobs or joblib.cpu_count())
-    if not field_alone:
+    everything = not (field_alone or liveness_alone)
+    if everything:
         fit(run, corpora, *record(run, data, corpora))
-    _save_json(fit_limits(run, [data / name for name in FIELD], data / "noise"), LIMITS_FILE)
+    if everything or field_alone:
+        _save_json(fit_limits(run, [data / name for name in FIELD], data / "noise"), LIMITS_FILE)
+    if everything or liveness_alone:
+        shares = {data / name: share for name, share in LIVENESS.items()}
+        network, rates = fit_network(run, shares, data / "noise")
+        save_arrays(network, liveness_check.ARRAYS)
+        typer.echo(rates)
 
 
 def record(

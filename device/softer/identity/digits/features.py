@@ -72,9 +72,14 @@ def cepstra(power: Floats, voiced: NDArray[np.bool_], mask: Floats | float = 0.0
     return np.hstack([static, deltas(static) / 4], dtype=np.float32)
 
 
+def log_bands(features: Floats) -> Floats:
+    """The smoothed log spectrum that features stand for."""
+    return features[..., :_CEPSTRA] @ _dct().T
+
+
 def masked(unmasked: Floats, mask: Floats) -> Floats:
     """What features would have been under a mask. A delta fades as its band is covered."""
-    bands = np.exp(unmasked[..., :_CEPSTRA] @ _dct().T)
+    bands = np.exp(log_bands(unmasked))
     static = np.log((bands + mask) / (1 + mask))
     slopes = unmasked[..., _CEPSTRA:] @ _dct().T * bands / (bands + mask)
     return np.concatenate([static @ _dct(), slopes @ _dct()], axis=-1, dtype=np.float32)

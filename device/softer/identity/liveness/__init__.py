@@ -1,0 +1,1 @@
+"""The liveness check: did a mouth say it, or a loudspeaker?"""
