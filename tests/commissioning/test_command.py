@@ -51,7 +51,7 @@ def kept(commissioned, tmp_path):
 def test_a_good_door_is_fit_stays_locked_and_logs_what_left_it(commissioned):
     folder, result, pulses, events = commissioned
     assert "This door is fit" in result.out
-    assert "The near loudspeaker was admitted in" in result.out
+    assert "-10.0 for the loudspeaker alone" in result.out
     assert pulses == 0
     assert [(e.kind, e.person) for e in events if e.person] == [
         (Kind.RECORDED, "john"),

@@ -11,18 +11,20 @@ from softer_tools.commissioning.steps import StepKind, StepTrial
 from softer_tools.commissioning.verdict import verdict_on
 from tests.support.planted import point_bank
 
-ADMITTED = Decision(Reason.ADMITTED, Scores(3, 0.5, 1), "Zoë")
+ADMITTED = Decision(Reason.ADMITTED, Scores(3, 0.5, 1, 4), "Zoë")
+STILL = Decision(Reason.NOT_LIVE, Scores(3, 0.5, 1, -10), "Zoë")
 FAR = Decision(Reason.WRONG_FIELD, Scores(3, -0.5, 1), "Zoë")
 UNHEARD = Decision(Reason.NO_ANSWER)
-SETUP = CommissioningSetup("Zoë", "neural", 0.001, True, Enforcement.ENFORCE, b"", None)
+SETUP = CommissioningSetup("Zoë", "neural", 0.001, True, *[Enforcement.ENFORCE] * 2, b"", None)
 BANK = replace(point_bank(), reverberation_db=0.0)
 STEPS = steps_for(BANK)
-BEHIND, ASIDE = (step.name for step in STEPS if step.kind is StepKind.FAR)
+NEAR, BEHIND, ASIDE = (step.name for step in STEPS if step.kind is not StepKind.MOUTH)
+USUAL = {StepKind.MOUTH: ADMITTED, StepKind.NEAR: STILL, StepKind.FAR: FAR}
 
 
 def run(decisions=(), **changes):
     """A good door, but for the `decisions` of some steps."""
-    usual = {step.name: [FAR if step.kind is StepKind.FAR else ADMITTED] * 2 for step in STEPS}
+    usual = {step.name: [USUAL[step.kind]] * 2 for step in STEPS}
     chosen = usual | dict(decisions)
     trials = [
         StepTrial(
@@ -55,6 +57,13 @@ def test_one_admission_in_two_at_each_height_is_fit():
         (run(stopped="the loudspeaker is gone"), "stopped early"),
         (run(phantom_m=0.08), "8 cm in the empty doorway"),
         (run(setup=replace(SETUP, field_check=Enforcement.OFF)), 'field_check = "enforce"'),
+        (run(setup=replace(SETUP, liveness=Enforcement.REPORT)), 'liveness = "enforce"'),
+        (run({NEAR: [STILL, ADMITTED]}), "took the near loudspeaker"),
+        (run({NEAR: [replace(STILL, scores=Scores(3, 0.5, 1, -1.2))] * 2}), "took the near"),
+        (run({NEAR: [Decision(Reason.NO_SONAR, Scores(3, 0.5, 1))] * 2}), "check is untested"),
+        (run({NEAR: [UNHEARD] * 4}), "liveness check is untested"),
+        (run({"level": [STILL, STILL]}), "did not see the mouth move"),
+        (run({"level": [Decision(Reason.NO_SONAR)] * 2}), "softer doctor"),
         (run(trials=[]), "No live answer"),
     ],
 )
@@ -66,6 +75,10 @@ def test_each_fault_makes_a_door_unfit_and_says_what_to_change(faulty, advice):
 def test_a_step_that_was_left_out_and_a_bank_without_a_room_are_named():
     assert "Not tried: high." in verdict_on(run({"high": []})).notes
     assert "softer calibrate" in " ".join(verdict_on(run(bank=point_bank())).notes)
+
+
+def test_the_mouth_s_liveness_is_set_beside_the_loudspeaker_s():
+    assert "+4.0 for the mouth, -10.0 for the loudspeaker alone." in verdict_on(run()).notes[0]
 
 
 def test_where_only_the_enrolled_height_is_served_no_other_is_asked_for():

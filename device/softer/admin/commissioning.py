@@ -7,6 +7,7 @@ import numpy as np
 
 from softer.acoustics.pings import PingTrain
 from softer.acoustics.ranging import Presence, Range
+from softer.acoustics.rig import NEAREST_M
 from softer.admin import requests
 from softer.admin.packing import pack_samples
 from softer.admin.requests import CommissioningSetup, Echo, Ping, RecordedAnswer
@@ -27,14 +28,20 @@ from softer.identity.verifier import Roster, Verifier
 class _Begun:
     verifier: Verifier | None = None
     roster: Roster | None = None
+    face_m: float = NEAREST_M  # where the face last was, which sets the sonar's level
 
 
 class _RecordingSession(AudioSession):
     """For one answer. Its ranger has learned nothing, so a replay can range just as it did."""
 
     asking_s: float
+    listening: Samples
     heard: tuple[Samples, Answer]
     echo: tuple[Samples, PingTrain] | None = None
+
+    def invite(self, digits: str | None) -> Samples:
+        self.listening = super().invite(digits)
+        return self.listening
 
     def listen(self, ambient: Samples, *rest: Any, **hooks: Any) -> Answer:
         self.asking_s = self.elapsed_s
@@ -65,6 +72,10 @@ def _begin(session: Session, request: requests.BeginCommissioning) -> Commission
         snapshot.verifier,
         false_accepts_per_visit=false_accepts,
         field_enforcement=Enforcement.ENFORCE,
+        # An owner who turned the sonar off may have done so for someone's ears.
+        liveness_enforcement=policy.liveness
+        if policy.liveness is Enforcement.OFF
+        else Enforcement.ENFORCE,
     )
     return CommissioningSetup(
         name,
@@ -72,6 +83,7 @@ def _begin(session: Session, request: requests.BeginCommissioning) -> Commission
         false_accepts,
         policy.challenge == "digits",
         policy.field_check,
+        policy.liveness,
         snapshot.verifier.bank.to_bytes(),
         pack(template) if request.export else None,
     )
@@ -80,6 +92,7 @@ def _begin(session: Session, request: requests.BeginCommissioning) -> Commission
 def _find_face(session: Session, request: requests.FindFace) -> Echo:
     found = session.audio.find_face() if request.wait else session.audio.range()
     distance_m = None if found.presence is Presence.EMPTY else float(found.distance_m)
+    session.state(_Begun).face_m = found.face_m or NEAREST_M
     return Echo(NO_FACE.get(found.presence), distance_m)
 
 
@@ -92,11 +105,14 @@ def _try_answer(session: Session, request: requests.TryAnswer) -> RecordedAnswer
     audio = _RecordingSession(session.audio.device, session.audio.prompts, np.random.default_rng(0))
     audio.use_bank(begun.verifier.bank)
     audio.device.discard()
-    outcome, _ = verify_answer(audio, begun.verifier, begun.roster, digits, None)
+    outcome, _ = verify_answer(audio, begun.verifier, begun.roster, digits, begun.face_m)
+    audio.let_sonar_end()
     ambient, answer = audio.heard
     recorded = RecordedAnswer(
         outcome, digits, audio.asking_s, pack_samples(ambient), pack_samples(answer.recording)
     )
+    if begun.verifier.liveness_enforcement is not Enforcement.OFF:
+        recorded = replace(recorded, prompt=pack_samples(audio.listening), sonar_m=begun.face_m)
     if audio.echo is None:
         return recorded
     echo, train = audio.echo

@@ -261,6 +261,7 @@ class CommissioningSetup:
     false_accepts: float  # the setting that gives one person the threshold of the whole roster
     challenged: bool
     field_check: Enforcement  # in use; the trials always enforce it
+    liveness: Enforcement  # likewise, unless it is off
     bank: bytes
     template: bytes | None
 
@@ -302,6 +303,8 @@ class RecordedAnswer:
     sound: bytes
     echo: bytes | None = None  # of the closing ping
     ping: Ping | None = None
+    prompt: bytes | None = None  # what was heard just before `sound`, if the sonar ran
+    sonar_m: float | None = None  # the distance that its level was set for
 
 
 class TryAnswer(Request[RecordedAnswer], frozen=True):

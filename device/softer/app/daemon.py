@@ -113,6 +113,7 @@ class Daemon:
             [
                 *self._hardware_checks,
                 *live_checks.of_door(self.store, self.runner, self._config),
+                live_checks.of_sonar(self.controller, self.runner),
                 *checks.of_environment(self._config, self._clock),
                 live_checks.of_status(self.controller),
             ]

@@ -1,6 +1,7 @@
 """Calibration over a connection to a door: record there, write the report, install the bank."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from softer_tools.calibration import session
 from softer_tools.calibration.banks import choose_rig, install
 from softer_tools.calibration.draft import CalibrationDraft
 from softer_tools.calibration.ports import CalibrationProgress, Operator
-from softer_tools.calibration.results import Calibration
+from softer_tools.calibration.results import Calibration, sonar_verdict
 from softer_tools.client.connection import Door, Target
 
 
@@ -41,14 +42,18 @@ def guided(
     if restart:
         draft.discard()
     progress.say("Voice entry is paused. If you stop, the same command carries on from there.")
+    recorder = DoorRecorder(door)
+    sonar_snr_db = session.measure_sonar(recorder)  # first, as its remedy may be a new loudspeaker
+    progress.say(sonar_verdict(sonar_snr_db))
     calibration = session.calibrate(
         choose_rig(door),
-        DoorRecorder(door),
+        recorder,
         operator,
         simulated=simulated,
         progress=progress,
         draft=draft,
     )
+    calibration = replace(calibration, sonar_snr_db=sonar_snr_db)
     if calibration.problem:
         draft.discard()
     report_and_install(door, where, calibration, folder, progress.say)

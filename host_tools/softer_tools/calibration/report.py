@@ -13,6 +13,7 @@ from softer_tools.calibration.results import (
     WORST_ERROR_DB,
     Calibration,
     level_ratio_db,
+    sonar_verdict,
 )
 from softer_tools.calibration.takes import LEAST_SWEEP_SNR_DB
 from softer_tools.reports.page import Section, Table, new_figure, render
@@ -30,6 +31,8 @@ def report(calibration: Calibration, door: str, when: str) -> str:
         )
     else:
         summary.append("The empty scene was not measured: it is the earlier bank's.")
+    if calibration.sonar_snr_db is not None:
+        summary.append(sonar_verdict(calibration.sonar_snr_db))
     if bank.simulated:
         summary.append("Simulated, in whole or in part: a real door takes no voice entry on it.")
     sections = [_errors(calibration), _ratios(calibration), _responses(calibration)]

@@ -11,6 +11,7 @@ from softer.acoustics.bank import CLOSEST_SPACING_M, Bank
 from softer.acoustics.channel_ratio import channel_ratio
 from softer.acoustics.ranging import EmptyScene
 from softer.acoustics.rig import FURTHEST_M, NEAREST_M, Rig
+from softer.acoustics.sonar import sonar_problem
 from softer.identity.field.nearness import height_limit
 from softer_tools.calibration.takes import Levels, SweepTake
 
@@ -23,6 +24,7 @@ class Calibration:
     bank: Bank
     takes: tuple[SweepTake, ...]  # in the bank's order
     levels: Levels | None  # None if the empty scene was taken from an earlier bank
+    sonar_snr_db: float | None = None  # measured only at a door
 
     @classmethod
     def of(
@@ -87,6 +89,10 @@ class Calibration:
             f"{100 * nearest_m:.3g} to {100 * furthest_m:.3g} cm, and predict one another "
             f"within {np.nanmax(self.errors_db):.2f} dB. {height_limit(self.bank) or ''}"
         ).rstrip()
+
+
+def sonar_verdict(snr_db: float) -> str:
+    return sonar_problem(snr_db) or f"The door carries the sonar, {snr_db:.0f} dB over the noise."
 
 
 def level_ratio_db(bank: Bank, distance_m: float) -> NDArray[np.float64]:

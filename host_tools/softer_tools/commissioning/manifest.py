@@ -18,6 +18,7 @@ class SavedTrial:
     digits: Digits | None
     ping: Ping | None
     decision: Decision
+    sonar_m: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -9,12 +10,13 @@ import numpy as np
 
 from softer.acoustics.pings import PingTrain
 from softer.acoustics.ranging import Presence, Range, Ranger
+from softer.acoustics.sonar import SonarTake
 from softer.admin.verification import fetch_engine
 from softer.audio.files import read_sound
 from softer.audio.sound import DOOR_RATE_HZ, Samples
 from softer.door.audio_session import BLOCK_S, Answer, within_span
 from softer.errors import BadAudio, BadInput, Damaged, Fault
-from softer.identity.decision import Decision, Reason
+from softer.identity.decision import Decision, Enforcement, Reason
 from softer.identity.endpointer import Endpointer, EndpointState
 from softer.identity.serialization import unpack
 from softer.identity.template import Template
@@ -42,13 +44,28 @@ def replay(folder: Path) -> Iterator[tuple[SavedTrial, Decision]]:
     verifier = Verifier(engine, read_bank_file(folder / BANK), manifest.false_accepts_per_visit)
     for trial in manifest.trials:
         answer = _answer(folder, trial, verifier, roster)
+        sonar = _sonar(folder, trial, answer)
         try:
             if reason := answer.refusal:
                 yield trial, Decision(reason)
             else:
-                yield trial, verifier.verify(answer.speech(), roster, trial.digits)
+                yield trial, _decide(verifier, roster, answer, trial.digits, sonar)
         except BadAudio:
             yield trial, Decision(Reason.BAD_AUDIO)
+
+
+def _decide(
+    verifier: Verifier, roster: Roster, answer: Answer, digits: str | None, sonar: SonarTake | None
+) -> Decision:
+    if sonar:
+        verifier = replace(verifier, liveness_enforcement=Enforcement.ENFORCE)
+    return verifier.match(verifier.measure(answer.speech(), sonar=sonar), roster, digits).decision
+
+
+def _sonar(folder: Path, trial: SavedTrial, answer: Answer) -> SonarTake | None:
+    if trial.sonar_m is None:
+        return None
+    return SonarTake.of(_read(folder, trial, "prompt"), answer.recording, trial.sonar_m)
 
 
 def _answer(folder: Path, trial: SavedTrial, verifier: Verifier, roster: Roster) -> Answer:

@@ -20,9 +20,10 @@ def report(run: Commissioning, verdict: Verdict, door: str, when: str) -> str:
         "Margins",
         [
             "A check passes at zero or more. A mouth must pass every check in one of its two "
-            "tries, and a far loudspeaker must never pass the field check. A playback whose digits "
-            "were not heard does not count. The voice was compared "
-            "with that person's alone, at the threshold for everyone who is enrolled."
+            "tries, a far loudspeaker must never pass the field check, and a near one never the "
+            "liveness check. A playback whose digits were not heard does not count. The "
+            "voice was compared with that person's alone, at the threshold for everyone who is "
+            "enrolled."
         ],
         [Table(("Step", "Range", *CHECKS, "Result"), [trial.cells for trial in run.trials])],
         [_chart(run.trials)] if run.trials else [],

@@ -28,12 +28,20 @@ def save(run: Commissioning, folder: Path, consented_at: datetime) -> int:
     for number, trial in enumerate(run.trials, 1):
         if recorded := trial.recorded:
             name = re.sub(r"\W+", "-", f"{number:02} {trial.step.name}")
-            parts = {"ambient": recorded.ambient, "answer": recorded.sound, "echo": recorded.echo}
+            parts = {
+                "ambient": recorded.ambient,
+                "prompt": recorded.prompt,
+                "answer": recorded.sound,
+                "echo": recorded.echo,
+            }
             for part, packed in parts.items():
                 if packed:
                     samples = unpack_samples(packed, 2).T
                     soundfile.write(folder / f"{name}-{part}.wav", samples, DOOR_RATE_HZ, "FLOAT")
-            trials.append(SavedTrial(name, recorded.digits, recorded.ping, trial.outcome.decision))
+            decision = trial.outcome.decision
+            trials.append(
+                SavedTrial(name, recorded.digits, recorded.ping, decision, recorded.sonar_m)
+            )
     if trials and (setup := run.setup).template:
         (folder / BANK).write_bytes(setup.bank)
         (folder / TEMPLATE).write_bytes(setup.template)

@@ -8,7 +8,7 @@ from softer.door.trigger import Outcome
 
 TRIES = 2  # of each step, as a visit has two answers
 _RECOGNIZED = -1  # a digit margin: three of five are right, as in under 1 % of other speech
-CHECKS = ("Voice", "Field", "Digits")
+CHECKS = ("Voice", "Field", "Digits", "Liveness")
 
 
 class StepKind(StrEnum):

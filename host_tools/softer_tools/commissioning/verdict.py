@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from softer.identity.decision import Enforcement, Reason, passes
 from softer.identity.field.nearness import height_limit
+from softer.identity.liveness.liveness_check import POOLED_ALLOWANCE
 from softer_tools.commissioning.session import Commissioning, steps_for
 from softer_tools.commissioning.steps import Step, StepKind, StepTrial
 
@@ -15,6 +17,12 @@ _NO_ECHO = (
 )
 _NOT_HEARD = "The door heard no usable answer. Speak up after the tone, or wait for quiet."
 _ADD_TAKES = "Add takes at this door with `softer enroll NAME --add`."
+_SOURCES = {
+    StepKind.MOUTH: "the mouth",
+    StepKind.NEAR: "the loudspeaker alone",
+    StepKind.FAR: "a silent face with the loudspeaker behind it",
+}
+_SECOND_FACTOR = "set second_factor = true under [door]"
 _REMEDIES = {
     Reason.NO_FACE: f"The echo found no face. {_NO_ECHO}",
     Reason.TOO_CLOSE: "Something was under 5 cm from the rig. Stand back, or clear it away.",
@@ -27,8 +35,13 @@ _REMEDIES = {
         "The field check took the mouth for a far source. Run `softer calibrate` again with the "
         "cover on and the doorway as it is in use, or mount the rig nearer this height."
     ),
+    Reason.NOT_LIVE: (
+        "The sonar did not see the mouth move with the words. Uncover the mouth, stand closer and "
+        "keep rain off the rig. If residents are still refused, "
+        f'set liveness = "report" and {_SECOND_FACTOR}.'
+    ),
+    Reason.NO_SONAR: "The door could not hear its own sonar. `softer doctor` says what to change.",
 }
-_SECOND_FACTOR = "set second_factor = true under [door]"
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,7 @@ class Verdict:
     @property
     def headline(self) -> str:
         if self.fit:
-            return "This door is fit: it admitted each height tried, and refused far sounds."
+            return "This door is fit: it admitted each height tried, and refused the loudspeaker."
         return "This door is not fit yet."
 
 
@@ -67,30 +80,52 @@ def _problems(run: Commissioning) -> Iterator[str]:
         if not any(decision.accepted for decision in decisions):
             ((reason, _),) = Counter(decision.reason for decision in decisions).most_common(1)
             yield f"Refused at the {step.name} position. {_REMEDIES.get(reason, _NOT_HEARD)}"
+    yield from _loudspeaker_problems(run)
+    settings = {"field_check": run.setup.field_check, "liveness": run.setup.liveness}
+    for key, setting in settings.items():
+        if setting is not Enforcement.ENFORCE:
+            yield (
+                f'{key} is set to "{setting}", so in use that check refuses nobody. '
+                f'Set {key} = "enforce" under [door], and restart.'
+            )
+
+
+def _loudspeaker_problems(run: Commissioning) -> Iterator[str]:
     far = [_counted(run, step) for step in steps_for(run.bank) if step.kind is StepKind.FAR]
+    finished = _of(run, StepKind.MOUTH) and not run.stopped
+    played = _liveness_margins(run, StepKind.NEAR)
+    if any(margin >= -POOLED_ALLOWANCE for margin in played):  # two such answers would pass
+        yield (
+            "The liveness check took the near loudspeaker for a mouth. Run this again with nobody "
+            f"within a meter of it, and its stand steady. If it still does, {_SECOND_FACTOR}."
+        )
+    elif finished and not played and run.setup.liveness is not Enforcement.OFF:
+        yield (
+            "The near loudspeaker was left out, or it or the sonar was not heard, so the liveness "
+            "check is untested. Run `softer doctor`, and then this again."
+        )
     if any(passes(trial.outcome.decision.scores.field) for step in far for trial in step):
         yield (
             "The field check took a far loudspeaker for the face. Run `softer calibrate` again, "
             f"with the doorway as it is in use. If that does not help, {_SECOND_FACTOR}."
         )
-    elif _of(run, StepKind.MOUTH) and not run.stopped and not all(far):
+    elif finished and not all(far):
         yield (
             "A far loudspeaker was left out or not heard, so the field check is untested. Run "
             "this again with the loudspeaker louder, and a silent face at the door."
         )
-    if run.setup.field_check is not Enforcement.ENFORCE:
-        yield (
-            f'The field check is set to "{run.setup.field_check}", so in use it refuses nobody. '
-            'These trials enforced it. Set field_check = "enforce" under [door], and restart.'
-        )
 
 
 def _notes(run: Commissioning) -> Iterator[str]:
-    if near := [trial.outcome.decision for trial in _of(run, StepKind.NEAR) if trial.counts]:
+    medians = [
+        f"{median(margins):+.1f} for {source}"
+        for kind, source in _SOURCES.items()
+        if (margins := _liveness_margins(run, kind))
+    ]
+    if medians:
         yield (
-            f"The near loudspeaker was admitted in {sum(each.accepted for each in near)} of "
-            f"{len(near)} tries. No check is built to refuse the right digits in the right voice "
-            f"from there. Where someone could splice or clone a voice, {_SECOND_FACTOR}."
+            f"The median liveness margin was {', '.join(medians)}. A loudspeaker passes more often "
+            f"when someone holds it or stands by. Where that matters, {_SECOND_FACTOR}."
         )
     if not run.setup.challenged:
         yield "The challenge is off, so any recording of a member can open this door."
@@ -101,6 +136,11 @@ def _notes(run: Commissioning) -> Iterator[str]:
         yield f"Not tried: {'; '.join(skipped)}."
     if run.bank.simulated:
         yield "This door is simulated."
+
+
+def _liveness_margins(run: Commissioning, kind: StepKind) -> list[float]:
+    margins = (trial.outcome.decision.scores.liveness for trial in _of(run, kind) if trial.counts)
+    return [margin for margin in margins if margin is not None]
 
 
 def _counted(run: Commissioning, step: Step) -> list[StepTrial]:

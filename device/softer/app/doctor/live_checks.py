@@ -7,6 +7,7 @@ import numpy as np
 
 from softer.acoustics.microphones import checked_response
 from softer.acoustics.pings import PingTrain
+from softer.acoustics.sonar import LEAST_SNR_DB, SonarTake, sonar_problem, sonar_test
 from softer.app.config import Config
 from softer.app.doctor.findings import Check, CheckWarning
 from softer.audio.sound import DOOR_RATE_HZ, Samples
@@ -17,6 +18,7 @@ from softer.door.runner import AttemptRunner
 from softer.door.schedule import Window
 from softer.door.status import CONNECTED
 from softer.errors import BadInput, Fault
+from softer.identity.decision import Enforcement
 from softer.identity.field.nearness import height_limit
 from softer.store.store import Store
 
@@ -42,11 +44,26 @@ def of_door(store: Store, runner: AttemptRunner, config: Config) -> list[Check]:
     ]
 
 
+def of_sonar(controller: Controller, runner: AttemptRunner) -> Check:
+    def check() -> str:
+        if (setting := controller.policy.liveness) is Enforcement.OFF:
+            return "not used, as the liveness check is off"
+        with runner.borrow() as audio:
+            snr_db = SonarTake.of_test(audio.say(sonar_test())).snr_db
+        if problem := sonar_problem(snr_db):
+            refusing = setting is Enforcement.ENFORCE and not snr_db >= LEAST_SNR_DB
+            raise (Fault if refusing else CheckWarning)(problem)
+        controller.report_fault("sonar", None)
+        return f"{snr_db:.0f} dB over the noise"
+
+    return Check("sonar", check)
+
+
 def of_status(controller: Controller) -> Check:
     def check() -> str:
         status = controller.status()
         # The runner's own faults have each had a fresher check.
-        checked = ("voice entry:", "echo:", "audio:", "people:")
+        checked = ("voice entry:", "echo:", "audio:", "people:", "sonar:")
         faults = [fault for fault in status.faults if not fault.startswith(checked)]
         if status.broker not in (None, CONNECTED):
             faults.append(f"broker: {status.broker}")
