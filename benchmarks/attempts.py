@@ -122,7 +122,7 @@ def measure(household: Household):
         figure = TimeRatio(_percentile(many, field, 50), _percentile(usual, field, 50))
         yield f"{MANY_PEOPLE} people against {USUAL_PEOPLE}: {label}", figure
     figure = TimeRatio(*(_decision_s(household, people) for people in (MANY_PEOPLE, USUAL_PEOPLE)))
-    yield f"{MANY_PEOPLE} people against {USUAL_PEOPLE}: the three checks alone", figure
+    yield f"{MANY_PEOPLE} people against {USUAL_PEOPLE}: the checks alone", figure
 
 
 def _attempts(household, count, pause_s, people) -> list[Timing]:

@@ -23,10 +23,9 @@ class SectionInputs:
         return Run(recordings, self.cache, self.quick, jobs=self.jobs, only=only, noise=noise)
 
 
-def counted(row) -> str:
-    admissions, visits = row["admissions"], row["visits"]
-    rate = f": {cell(row['admitted'])}" if 0 < admissions < visits else ""
-    return f"{admissions:,} of {visits:,}{rate}"
+def counted(row, count: str = "admissions", rate: str = "admitted") -> str:
+    shown = f": {cell(row[rate])}" if 0 < row[count] < row["visits"] else ""
+    return f"{row[count]:,} of {row['visits']:,}{shown}"
 
 
 def cells(row, *headings: str) -> list[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from benchmarks import acoustics, field, paper
+from benchmarks import acoustics, field, loudspeakers, paper
 from benchmarks import visits as whole_visits
 from benchmarks.figures import Figures, SectionInputs, cell, cells
 from benchmarks.household import Household
@@ -60,14 +60,12 @@ def _replay(inputs: SectionInputs) -> Figures:
     run = inputs.run(ARABIC, "recordings", "prompts", "lending")
     recordings, prompts, lent = replay.evaluate(run).tables().values()
     attacked = replay.attacked(run)
-    splices = replay.splices(attacked, [DEFAULT_RIG]).records
     return {
         "recordings": [cells(row, "recording", "plays", "challenges passed") for row in recordings],
         "prompts": [cells(row, "prompt", "plays", "admitted") for row in prompts],
         "lending": [
             cells(row, "recording", "visits", "passed the digits", "admitted") for row in lent
         ],
-        "splices": [cells(row, "source", "plays", "admitted") for row in splices],
         "speakers": str(len(attacked.corpus.speakers)),
         "challenges": printed(replay.CHALLENGES),
     }
@@ -114,6 +112,7 @@ SECTIONS = {
     "moods": _moods,
     "hearing": _hearing,
     "replay": _replay,
+    "loudspeakers": loudspeakers.against_liveness,
     "field": field.heights,
     "paper": paper.beside_the_paper,
     "ranging": _ranging,

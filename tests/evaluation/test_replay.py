@@ -37,10 +37,12 @@ def test_the_prompt_never_opens_the_door(run):
 
 
 @pytest.mark.long
-def test_splices_are_measured_beside_the_live_person_on_every_rig(run):
-    table = rows(run, "splices")
-    assert len({(row["rig"], row["source"]) for row in table}) == 12
-    assert all(row["admitted"].percent > 50 for row in table if "live" in row["source"])
+def test_loudspeakers_are_measured_beside_the_same_person_in_the_flesh(run):
+    attacks, in_person, doors = replay.evaluate(replace(run, only=("splices",))).tables().values()
+    assert (attacks[0]["presented"], attacks[0]["admissions"]) == ("on a stand", 0)
+    assert any(row["but for liveness"].percent for row in attacks)
+    assert in_person[0]["admitted"].percent > 0
+    assert doors[0]["good"] + doors[0]["weak"] + doors[0]["unusable"] == doors[0]["doors"]
 
 
 def test_a_corpus_without_digits_and_an_unknown_group_are_refused(run):

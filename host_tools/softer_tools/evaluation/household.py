@@ -3,7 +3,7 @@
 In each round the speakers are dealt into households afresh. Each visits their own door, and one
 where they are a stranger. Both are real attempts, through the state machine and the endpointer.
 The two answers that the second door heard are then judged again for every other household, so that
-each stranger is tried against everyone.
+each stranger is tried against everyone; there, they are taken to be live.
 """
 
 from collections.abc import Iterator, Sequence

@@ -4,7 +4,7 @@ It is the daemon without its threads, sockets and strike, so that every run give
 """
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -36,7 +36,7 @@ from softer_tools.simulation.bench import Bench
 from softer_tools.simulation.clock import SimulatedClock
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.noise import LOOP_S
-from softer_tools.simulation.scene import Pose, talker
+from softer_tools.simulation.scene import Pose, Scene, talker
 from softer_tools.simulation.site import CALIBRATION_C, Site, active_rms, at_level, convolved
 from softer_tools.simulation.visitor import Responder, Visitor
 
@@ -66,14 +66,19 @@ class LiveDoor:
         return len(self._store.events(kinds=[Kind.ADAPTED]))
 
     def visit(
-        self, reply: Responder, pose: Pose, rng: np.random.Generator, snr_db: float | None = None
+        self,
+        reply: Responder,
+        pose: Pose,
+        rng: np.random.Generator,
+        snr_db: float | None = None,
+        make_scene: Callable[[Pose], Scene] = talker,
     ) -> tuple[Outcome, list[HeardAnswer]]:
         """A press of the button, after any lockout has ended. Also, each usable answer."""
         if snr_db is not None and (sample := reply(DIGITS[:CHALLENGE_LENGTH])):
             self._door.site = _at_snr(self._site, sample, pose, snr_db)
         self._controller.lockout.clear()
         self._audio.answers = []
-        with Visitor(self._door, self._prompts, reply, rng, pose=pose):
+        with Visitor(self._door, self._prompts, reply, rng, pose=pose, make_scene=make_scene):
             outcome = run_attempt(
                 Trigger(Way.BUTTON),
                 self._controller,

@@ -1,49 +1,43 @@
-"""The `replay` suite: what the challenge stops, what it does not, and what it costs."""
+"""The `replay` suite: what the challenge and the liveness check stop, and what they cost."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from softer.acoustics.rig import RIGS, Rig
 from softer.audio.sound import DOOR_RATE_HZ, Floats, Sound
 from softer.door.own_prompt import played_back
 from softer.door.prompts import Prompts
 from softer.errors import BadAudio, BadInput
-from softer.identity.decision import Decision, Reason, passes
+from softer.identity.decision import Decision, Reason
 from softer.identity.digits import digit_check
 from softer.identity.digits.script import DIGITS
 from softer.identity.take import Speech
 from softer.identity.template import Template
 from softer.identity.verifier import Verifier
-from softer_tools.evaluation import answers, lending
+from softer_tools.evaluation import answers, lending, splices
 from softer_tools.evaluation.corpus import Speaker, read_voice
 from softer_tools.evaluation.endpointing import endpoint_answer, words_of
 from softer_tools.evaluation.rates import share
 from softer_tools.evaluation.run import Run
 from softer_tools.evaluation.suite_result import Cell, ResultTable, SuiteResult
-from softer_tools.evaluation.utterances import Utterance, attempt_utterances, draw_digits
+from softer_tools.evaluation.utterances import attempt_utterances, draw_digits
 from softer_tools.evaluation.visits import DoorSetup, enrollment_speeches
 from softer_tools.simulation import scene
 from softer_tools.simulation.scene import Pose, Scene
 from softer_tools.voices.clips import joined
 
 ANSWERS, ATTACKS = 180, 48  # for each row, shared out over the speakers
-ATTACKED_SPEAKERS = 6  # each has to enroll on every rig
+ATTACKED_SPEAKERS = 6
 CHALLENGES = 5_000  # drawn for each recording
 QUICK_SPEAKERS, QUICK_TRIALS = 2, 3
 LOOPS = 3
 
 _RECORDINGS = ("an earlier answer", "all ten digits", "all ten digits, looped")
-_SPLICES: dict[str, Callable[[Pose], Scene]] = {
-    "the person, live": scene.talker,
-    "phone": partial(scene.loudspeaker, radiator=scene.PHONE),
-    "portable loudspeaker": partial(scene.loudspeaker, radiator=scene.PORTABLE_SPEAKER),
-    "large loudspeaker": partial(scene.loudspeaker, radiator=scene.LARGE_SPEAKER),
-}
+_PORTABLE = partial(scene.loudspeaker, radiator=scene.PORTABLE_SPEAKER)
 _ECHOES: dict[str, Callable[[Pose], Scene]] = {
-    "played back by a portable loudspeaker": _SPLICES["portable loudspeaker"],
+    "played back by a portable loudspeaker": _PORTABLE,
     "a late echo from 1 m": partial(scene.far_source, distance_m=1.0, bearing_deg=30.0),
 }
 
@@ -63,14 +57,16 @@ def evaluate(run: Run) -> SuiteResult:
         "recordings": partial(_recordings, victims),
         "prompts": partial(_prompts, victims),
         "lending": partial(_lending, run, victims),
-        "splices": partial(splices, victims, RIGS.values()),
     }
     summary = (
         f"Recorded speech ({run.corpus.name}, {len(run.corpus.speakers)} speakers, of whom "
-        f"{len(victims.corpus.speakers)} are attacked), simulated door and loudspeakers. "
-        "Intervals are 95 %, bootstrapped over speakers."
+        f"{len(victims.corpus.speakers)} are attacked by recordings), simulated door and "
+        "loudspeakers. Intervals are 95 %, bootstrapped over speakers or doors."
     )
-    return SuiteResult([summary], [groups[name]() for name in run.groups(groups)])
+    tables = []
+    for name in run.groups([*groups, "splices"]):
+        tables += splices.tables(run) if name == "splices" else [groups[name]()]
+    return SuiteResult([summary], tables)
 
 
 def attacked(run: Run) -> Run:
@@ -110,20 +106,6 @@ def _lending(run: Run, victims: Run) -> ResultTable:
     )
 
 
-def splices(run: Run, rigs: Iterable[Rig]) -> ResultTable:
-    rows: list[list[Cell]] = []
-    for rig in rigs:
-        speakers = run.map(rig.name, partial(_spliced, run, DoorSetup(rig)), run.corpus.speakers)
-        rows += [[rig.name, *row] for row in _rows(list(_SPLICES), speakers)]
-    return ResultTable(
-        "The right digits, spliced from clean recordings of the right person",
-        "Percent that pass each step, with the loudspeaker where a mouth would be. Heard means "
-        "that ranging took it for a face and the endpointer for an answer.",
-        ["rig", "source", "plays", "heard", "voice", "field", "digits", "admitted"],
-        rows,
-    )
-
-
 def _replayed(run: Run, who: Speaker) -> list[Floats]:
     bench, rng = DoorSetup().bench(run.seed), run.rng("replay", who.name)
     template = answers.digit_template(enrollment_speeches(run, DoorSetup(), who))
@@ -136,7 +118,7 @@ def _replayed(run: Run, who: Speaker) -> list[Floats]:
     )
 
     def played(voice: Sound) -> tuple[float, float]:
-        staged = _SPLICES["portable loudspeaker"](scene.draw_pose(rng))
+        staged = _PORTABLE(scene.draw_pose(rng))
         captured = endpoint_answer(bench, voice, template, rng, staged)
         said = digit_check.transcribe(captured.speech, template) if captured else None
         passed = sum(digit_check.margin_of(said, challenge) >= 0 for challenge in challenges)
@@ -165,27 +147,6 @@ def _echoed(run: Run, who: Speaker) -> list[Floats]:
     return [
         np.array([played(digits, stage(scene.draw_pose(rng))) for digits in challenges], float)
         for stage in _ECHOES.values()
-    ]
-
-
-def _spliced(run: Run, setup: DoorSetup, who: Speaker) -> list[Floats]:
-    bench, rng = setup.bench(run.seed), run.rng("splice", who.name)
-    verifier, person = _enrolled(run, setup, who)
-
-    def played(answer: Utterance, staged: Scene) -> list[bool]:
-        captured = person.digits and endpoint_answer(
-            bench, answer.voice, person.digits, rng, staged
-        )
-        if not captured:
-            return [False] * 5
-        decision = _decide(verifier, captured.speech, person, answer.digits)
-        margins = (decision.scores.voice, decision.scores.field, decision.scores.digits)
-        return [True, *map(passes, margins), decision.accepted]
-
-    spliced = attempt_utterances(run, who, _each(run, ATTACKS))
-    return [
-        np.array([played(answer, stage(scene.draw_pose(rng))) for answer in spliced], float)
-        for stage in _SPLICES.values()
     ]
 
 

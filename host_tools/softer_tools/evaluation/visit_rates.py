@@ -21,6 +21,7 @@ class RefusalCause(StrEnum):
     VOICE = "voice"
     FIELD = "field"
     DIGITS = "digits"
+    LIVENESS = "liveness"
 
 
 _CAUSES = {
@@ -28,6 +29,7 @@ _CAUSES = {
     Reason.UNKNOWN_VOICE: RefusalCause.VOICE,
     Reason.WRONG_FIELD: RefusalCause.FIELD,
     Reason.WRONG_DIGITS: RefusalCause.DIGITS,
+    **dict.fromkeys((Reason.NOT_LIVE, Reason.NO_SONAR), RefusalCause.LIVENESS),
 }
 
 

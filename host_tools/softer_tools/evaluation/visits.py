@@ -30,7 +30,7 @@ from softer_tools.evaluation.utterances import (
     enrollment_utterances,
 )
 from softer_tools.simulation.bench import Bench, NoFace
-from softer_tools.simulation.calibration import calibrate
+from softer_tools.simulation.calibration import calibrate, fit_for_sonar
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.people import Person, draw_person
 from softer_tools.simulation.room import Room
@@ -71,7 +71,7 @@ class DoorSetup:
     files: bool = False  # with a stated distance, and no ambient sample
 
     def bench(self, seed: int) -> Bench:
-        site = Site(self.rig, self.room, mismatch_db=self.mismatch_db, seed=seed)
+        site = fit_for_sonar(Site(self.rig, self.room, mismatch_db=self.mismatch_db, seed=seed))
         calibrated = _calibrated(site, self.bank_spacing_m)
         noise = _noise(self.noise) if self.noise else None
         return calibrated.changed(replace(site, noise=noise, noise_dba=self.noise_dba))
