@@ -114,6 +114,7 @@ class Daemon:
                 *self._hardware_checks,
                 *live_checks.of_door(self.store, self.runner, self._config),
                 *record_checks.of_records(self.store),
+                live_checks.of_sonar(self.controller, self.runner),
                 *checks.of_environment(self._config, self._clock),
                 live_checks.of_status(self.controller),
             ]
