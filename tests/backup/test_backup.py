@@ -1,3 +1,4 @@
+import shutil
 import stat
 from dataclasses import replace
 from datetime import timedelta
@@ -264,3 +265,22 @@ def test_one_earlier_backup_restored_onto_a_new_card_is_the_same_people_as_at_an
 def test_a_command_whose_backup_would_lose_rules_gets_none(state):
     with open_folder(state) as door, pytest.raises(BadInput, match="upgrade Softer"):
         door.ask(requests.BeginBackup())
+
+
+@pytest.mark.parametrize("command", [["remove"], ["erase", "--yes"], ["set", "--suspend"]])
+def test_a_new_card_does_not_admit_someone_revoked_while_the_old_one_was_dead(
+    command, folders, passphrase, tmp_path
+):
+    door = folders[0]
+    door.enroll("Ann", 0)
+    door.enroll("Ben", 1)
+    softer(*door.option, "backup", tmp_path / "door.backup", *passphrase)
+    shutil.rmtree(door.state)
+    softer(*door.option, "people", *command, "ann", expect=2)
+    restore = (*door.option, "restore", tmp_path / "door.backup", *passphrase, "--yes")
+    for _ in range(2):
+        assert "leave out Ann, as the" in softer(*restore).out
+        assert list(door.people()) == ["Ben"]
+    softer(*restore, "--person", "Ann")
+    assert not synced(door)
+    assert door.people()["Ann"].access.suspended == ("--suspend" in command)

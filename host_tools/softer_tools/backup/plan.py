@@ -11,6 +11,7 @@ from softer.errors import BadInput
 from softer.replication.records import GroupRecord, SharedRecord, Tombstone, merge
 from softer_tools.backup.archive import Archive
 from softer_tools.client.connection import Door
+from softer_tools.doors.pending import Pending
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,18 @@ class Plan:
     shared_rules: tuple[SharedRecord, ...]  # groups and holidays, as they would become
     with_bank: bool
     with_log: bool
+    waiting: tuple[Pending, ...]  # for this door, about people whom it does not know
     confirmed: tuple[str, ...] = ()  # to be someone other than those whose voice they match
 
     @classmethod
     def offer(
-        cls, archive: Archive, door: Door, names: Sequence[str], bank: bool | None, log: bool | None
+        cls,
+        archive: Archive,
+        door: Door,
+        names: Sequence[str],
+        bank: bool | None,
+        log: bool | None,
+        waiting: Sequence[Pending],
     ) -> "Plan":
         """Hand the door what it needs, and have it reviewed. With no `names`, everyone.
 
@@ -52,7 +60,10 @@ class Plan:
         for start in range(0, len(archive.events) if with_log else 0, LOG_PAGE):
             page = archive.events[start : start + LOG_PAGE]
             door.ask(requests.OfferEvents(page, archive.pruned_until))
-        reviews = door.ask(requests.ReviewOffers())
+        reviewed = tuple(
+            (offer, replace(review, objection=review.objection or _revoked(offer, waiting)))
+            for offer, review in zip(offers, door.ask(requests.ReviewOffers()), strict=True)
+        )
         known = {each.id: each for each in door.ask(requests.ExportSharedRecords())}
         rules = tuple(
             merged
@@ -60,7 +71,7 @@ class Plan:
             if not isinstance(each, Tombstone)
             if (merged := merge(each, known.get(each.id, each))) != known.get(each.id)
         )
-        return cls(archive, tuple(zip(offers, reviews, strict=True)), rules, with_bank, with_log)
+        return cls(archive, reviewed, rules, with_bank, with_log, tuple(waiting))
 
     @property
     def is_empty(self) -> bool:
@@ -76,6 +87,15 @@ class Plan:
 
     def left_out(self) -> tuple[str, ...]:
         return tuple(review.name for _, review in self.offers if self._obstacle(review))
+
+    def overruled(self) -> list[Pending]:
+        """The waiting removals of those whom the owner restores by name. A suspension stands."""
+        people = [o.enrollment.person for o, review in self.offers if not self._obstacle(review)]
+        return [
+            each
+            for each in self.waiting
+            if not each.only_suspends and any(map(each.concerns, people))
+        ]
 
     def consequences(self) -> list[str]:
         lines = [
@@ -115,6 +135,11 @@ class Plan:
                 "--allow-similar confirms that they are different people"
             )
         return None
+
+
+def _revoked(offer: OfferPerson, waiting: Sequence[Pending]) -> str | None:
+    missed = [each for each in waiting if each.concerns(offer.enrollment.person)]
+    return f"{missed[0]} waits for this door" if missed and not offer.named else None
 
 
 def _shared_consequence(record: SharedRecord) -> str:

@@ -40,11 +40,17 @@ def connect(context: typer.Context) -> AbstractContextManager[Door]:
 
 
 @contextmanager
-def connect_to_add(where: Target, *, create: bool = False) -> Iterator[Door]:
-    """For adding people. A removal that the door has missed comes first, so it spares them."""
+def connect_to_enroll(where: Target, *, create: bool = False) -> Iterator[Door]:
+    """A removal that the door has missed comes first, so it spares them."""
     with where.connect(create=create) as door:
-        _report_deliveries(where, pending.deliver(where, door))
+        report_deliveries(where, pending.deliver(where, door))
         yield door
+
+
+def report_deliveries(where: Target, deliveries: Iterable[pending.Delivery]) -> None:
+    for each in deliveries:
+        unknown = "" if each.found else ", and knew nobody of that name"
+        typer.echo(f"{where} has now got {each.pending}{unknown}.", err=True)
 
 
 def print_json(value: object) -> None:
@@ -107,7 +113,7 @@ class Doors(Connections):
     def report(self) -> None:
         """What was delivered, and which doors failed, since the last call."""
         while self.deliveries:
-            _report_deliveries(*self.deliveries.popitem())
+            report_deliveries(*self.deliveries.popitem())
         for target in self.targets:
             if target in self.failures and target not in self._reported:
                 self._reported.add(target)
@@ -178,9 +184,3 @@ def confirm_at_terminal(question: str, *, yes: bool, or_else: str | None = None)
 
 def _at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
-
-
-def _report_deliveries(where: Target, deliveries: Iterable[pending.Delivery]) -> None:
-    for each in deliveries:
-        unknown = "" if each.found else ", and knew nobody of that name"
-        typer.echo(f"{where} has now got {each.pending}{unknown}.", err=True)

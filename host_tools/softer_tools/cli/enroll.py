@@ -13,7 +13,7 @@ from softer.door.access import tidy_name
 from softer.errors import BadInput
 from softer_tools.cli import options
 from softer_tools.cli.common import (
-    connect_to_add,
+    connect_to_enroll,
     erasure_notices,
     remind_of_sync,
     target,
@@ -114,7 +114,7 @@ def _from_files(
         warn(f"skipped {cause}")
     if digits := sum(speech.digits is not None for speech in speeches):
         typer.echo(f"Files taken as single digits, being named <digit>_<take>: {digits}")
-    with connect_to_add(where, create=True) as door:
+    with connect_to_enroll(where, create=True) as door:
         if where.is_new:
             door.ask(requests.SetBank(starter_bank(DEFAULT_RIG.name).to_bytes()))
         door.ask(plan)
@@ -126,7 +126,7 @@ def _from_files(
 def _at_the_door(where: Target, plan: BeginEnrollment, consent: bool, allow_similar: bool) -> None:
     from softer_tools.enrollment.guide import Guide
 
-    with connect_to_add(where) as door:
+    with connect_to_enroll(where) as door:
         door.ask(plan)
         if not consent:
             typer.echo(requests.NOTICE)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from softer_tools.cli import options
-from softer_tools.cli.common import connect_to_add, target
+from softer_tools.cli.common import report_deliveries, target
+from softer_tools.doors import pending
 
 
 def restore(
@@ -42,8 +43,9 @@ def restore(
     archive = Archive.unsealed(read_sealed(file), options.passphrase(passphrase_file))
     if bank is None and where.is_new:
         bank = True
-    with connect_to_add(where, create=True) as door:
-        plan = Plan.offer(archive, door, person or (), bank, log)
+    with where.connect(create=True) as door:
+        report_deliveries(where, pending.deliver(where, door, keep_unknown=True))
+        plan = Plan.offer(archive, door, person or (), bank, log, pending.waiting(where))
         for review in plan.similar():
             doubt = f"The voice of {review.name} matches that of {', '.join(review.similar)}."
             if allow_similar or (not yes and typer.confirm(f"{doubt} Are they different people?")):
@@ -53,6 +55,9 @@ def restore(
         if not yes and not plan.is_empty:
             typer.confirm("Restore?", abort=True)
         door.ask(plan.request())
+        for overruled in plan.overruled():
+            pending.drop(overruled)
+        report_deliveries(where, pending.deliver(where, door, keep_unknown=True))
     typer.echo("There is nothing to restore." if plan.is_empty else "Restored.")
     if person and plan.left_out():
         raise typer.Exit(2)

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from softer.admin.requests import ChangePerson, ErasePerson, RemovePerson, Request
-from softer.door.access import name_key
+from softer.door.access import Person, name_key
 from softer.errors import Damaged, Fault, NotFound
 from softer.replication.register import new_id
 from softer_tools.client.connection import Door, Target
@@ -31,6 +31,14 @@ class Pending:
 
     def __str__(self) -> str:
         return f"the {_NOUNS[type(self.request)]} of {self.request.name}"
+
+    @property
+    def only_suspends(self) -> bool:
+        return isinstance(self.request, ChangePerson)
+
+    def concerns(self, person: Person) -> bool:
+        ids = () if isinstance(self.request, ChangePerson) else self.request.ids
+        return person.id in ids or name_key(person.name) == name_key(self.request.name)
 
 
 @dataclass(frozen=True)
@@ -69,12 +77,15 @@ def drop_suspensions(names: list[str]) -> None:
     """After a resume, which they would otherwise undo."""
     keys = set(map(name_key, names))
     for each in waiting():
-        if isinstance(each.request, ChangePerson) and name_key(each.request.name) in keys:
+        if each.only_suspends and name_key(each.request.name) in keys:
             drop(each)
 
 
-def deliver(target: Target, door: Door) -> list[Delivery]:
-    """Call before any change that loosens access, so that the later change stands."""
+def deliver(target: Target, door: Door, *, keep_unknown: bool = False) -> list[Delivery]:
+    """Call before any change that loosens access, so that the later change stands.
+
+    `keep_unknown` is for a restore, which may yet bring someone whom a new SD card does not know.
+    """
     deliveries = []
     for each in waiting(target):
         request: Request[Any] = each.request
@@ -82,6 +93,8 @@ def deliver(target: Target, door: Door) -> list[Delivery]:
             door.ask(request)
             deliveries.append(Delivery(each, found=True))
         except NotFound:
+            if keep_unknown:
+                continue
             deliveries.append(Delivery(each, found=False))
         except Damaged:  # the door refuses them meanwhile
             continue
