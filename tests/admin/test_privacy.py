@@ -190,3 +190,27 @@ def test_an_export_holds_a_persons_own_events_and_nobody_elses_name(folders):
         "sounded like Cleaner",
     ]
     assert (data.template, door.events()[-1].kind) == (None, Kind.EXPORTED)
+
+
+@pytest.mark.parametrize("asked", [1, 3])
+def test_an_erasure_takes_in_a_second_enrollment_that_a_sync_held_back(asked, folders):
+    folders[0].enroll("Quill", 0)
+    folders[1].enroll("Quill", 1)
+    assert synced(*folders)
+    run(erase_people, folders[:asked], ["Quill"])
+    for door in folders[:asked]:
+        assert_gone(door, "Quill")
+    synced(*folders)
+    assert [door.people() for door in folders] == [{}] * 3
+
+
+def test_a_late_erasure_spares_a_next_holder_whom_the_door_has_held_back(folders):
+    front, back, _ = folders
+    first = front.enroll("Cleaner", 0)
+    back.enroll("Cleaner", 1)
+    run(erase_people, [front], ["Cleaner"])
+    with front.store() as store:
+        successor = store.record_of(front.enroll("Cleaner", 2)).following([first.id])
+    back.ask(requests.MergeRecords((successor,)))
+    back.ask(requests.ErasePerson("Cleaner", (first.id,)))
+    assert back.ask(requests.ReadRecords((successor.id,))) == (successor,)

@@ -160,3 +160,11 @@ def test_a_bad_list_is_explained(text, cause, monkeypatch):
     saved.config_folder().mkdir(parents=True)
     saved.list_path().write_text(text)
     assert cause in softer(*ALL, "people", "list", expect=2).err
+
+
+def test_an_erasure_must_name_every_saved_door_or_a_sync_could_bring_them_back(site):
+    site[0].enroll("Quill", 2)
+    site[1].enroll("Quill", 3)
+    refused = softer("--door", "front", "people", "erase", "Quill", "--yes", expect=2)
+    assert "--door all" in refused.err
+    assert "Quill" in site[0].people()

@@ -83,10 +83,8 @@ def _erase(session: Session, request: requests.ErasePerson) -> Erasure:
     with store.transaction():
         ids = {*removed, *_removed_ids(session, name, store.logged_names())}
         ids.update(store.removed_as(name), store.records(request.ids))
-        if not removed:  # perhaps a sync brought their record, and the door did not take them on
-            records = store.records_of_type(PersonRecord)
-            ids |= {r.id for r in records if name_key(r.current_name) == name_key(name)}
-            ids -= _ids(session)
+        ids.update(_held_back_ids(session, name, request.ids))
+        ids -= _ids(session)
         if not ids and not _is_only_mentioned(session, name):
             raise _unknown(name)
         ids = ids or {new_id()}
@@ -145,6 +143,20 @@ def _removed_ids(session: Session, name: str, logged: Sequence[LoggedName]) -> l
         if each.person_id and each.person_id not in enrolled
         if each is last[each.person_id] and each.name.casefold() == name_key(name)
     ]
+
+
+def _held_back_ids(session: Session, name: str, erased_elsewhere: Collection[str]) -> set[str]:
+    """Of records by that name that a sync brought, and whom the door did not take on.
+
+    An erasure leaves no name to hold them back by, so the next sync would let them in. One that
+    arrives late spares whom the owner has enrolled under that name since.
+    """
+    return {
+        each.id
+        for each in session.store.records_of_type(PersonRecord)
+        if name_key(each.current_name) == name_key(name)
+        if each.follows.isdisjoint(erased_elsewhere)
+    } - _ids(session)
 
 
 def _is_only_mentioned(session: Session, name: str) -> bool:

@@ -14,6 +14,7 @@ from softer_tools.cli import options
 from softer_tools.cli.answers import report_answers
 from softer_tools.cli.common import confirm_at_terminal, each_door, listed, targets
 from softer_tools.client.private_files import write_private
+from softer_tools.doors import saved
 from softer_tools.doors.people import ask_by_name, erase_people
 
 
@@ -73,6 +74,11 @@ def export(
 def erase(context: typer.Context, names: options.Names, yes: options.Yes = False) -> None:
     """Remove people, and replace their names throughout the log with pseudonyms."""
     names = list(map(tidy_name, names))
+    if others := saved.left_out(targets(context)):
+        raise BadInput(
+            f"nobody was erased: a sync would take the erasure to {listed(others)} too, but could "
+            "bring back another enrollment of that name from there; give --door all"
+        )
     confirm_at_terminal(
         f"Erase {listed(names)} at {listed(targets(context))}, from the log too, for good?",
         yes=yes,
