@@ -248,3 +248,14 @@ def test_a_door_gets_its_saved_name_but_a_clone_is_not_renamed_unasked(tmp_path,
     synced(front)
     clone = FolderDoor.at(tmp_path / "back", copy_of=front.file, name="back")
     assert "calls itself front" in causes(synced(front, clone))
+
+
+def test_a_resume_at_other_doors_leaves_the_suspension_that_waits_for_this_one(folders):
+    front, back, _ = folders
+    front.enroll("Ann", 0)
+    back.enroll("Ann", 1)
+    with back.off():
+        run(change_people, [back], ["Ann"], SUSPEND)
+    run(change_people, [front], ["Ann"], RESUME)
+    synced(back)
+    assert back.people()["Ann"].access.suspended

@@ -4,7 +4,9 @@ Another door may never have heard of the person, and every door may have been of
 by name, each in a file of its own, which two commands can share without a lock.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +75,10 @@ def drop(pending: Pending) -> None:
     _path(pending).unlink(missing_ok=True)
 
 
-def drop_suspensions(names: list[str]) -> None:
-    """After a resume, which they would otherwise undo."""
+def drop_suspensions(targets: Iterable[Target], names: Iterable[str]) -> None:
+    """After a resume that was meant for these doors, which they would otherwise undo."""
     keys = set(map(name_key, names))
-    for each in waiting():
+    for each in chain.from_iterable(map(waiting, targets)):
         if each.only_suspends and name_key(each.request.name) in keys:
             drop(each)
 

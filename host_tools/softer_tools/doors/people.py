@@ -52,7 +52,7 @@ def change_people(
     requests = {name: ChangePerson(name, change, change_id=change_id) for name in names}
     answers = ask_by_name(doors, requests)
     if change.suspended is False:
-        pending.drop_suspensions([name for _, name in answers.replies])
+        pending.drop_suspensions(doors.targets, (name for _, name in answers.replies))
     if change.suspended is True:
         _keep_missed(doors, answers, {name: suspension(name, change_id) for name in names})
     return answers

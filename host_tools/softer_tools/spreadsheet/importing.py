@@ -82,7 +82,7 @@ def apply_import(doors: Connections, plan: ImportPlan) -> tuple[Changes, list[Pe
         for each in changed
         if each.before and each.before.access.suspended > each.after.access.suspended
     )
-    pending.drop_suspensions(list(resumed))
+    pending.drop_suspensions(doors.targets, resumed)
     kept = [
         pending.keep(target.address, suspension(row.name, request.change_id))
         for target in doors.failures
