@@ -259,3 +259,15 @@ def test_a_resume_at_other_doors_leaves_the_suspension_that_waits_for_this_one(f
     run(change_people, [front], ["Ann"], RESUME)
     synced(back)
     assert back.people()["Ann"].access.suspended
+
+
+def test_accepting_a_name_does_not_accept_a_match_of_voices_that_nobody_was_told_of(folders):
+    front, back, _ = folders
+    front.enroll("Ann", 0, suspended=True)
+    front.enroll("Guest", 1)
+    run(remove_people, [front], ["Guest"])
+    back.enroll("Guest", 0)
+    assert "Guest: someone of that name was removed" in causes(synced(front, back))
+    assert "Guest: the voice matches that of Ann" in causes(synced(front, back, accept=["Guest"]))
+    assert list(front.templates()) == ["Ann"]
+    assert not synced(front, back, accept=["Guest"])

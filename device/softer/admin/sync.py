@@ -56,12 +56,15 @@ def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
         accepted = set(map(name_key, request.accept))
         incoming, obstacles = _past_damage(store, request.records, accepted)
         after = merge_all([*before.values(), *incoming])
-        after |= _accepting(after, accepted)
+        following = _accepting(after, accepted)
+        doubted = set().union(*store.damaged_records())
+        let_past = frozenset(i for i in following if following[i] != after[i] or i in doubted)
+        after |= following
         updates = list(_store_shared(session, before, after))
         naming, changed = _store_people(session, before, after)
         obstacles += [Obstacle(_subject(after[i]), _CAUSES[c]) for i, c in naming.clashes.items()]
         store.drop_superseded_damage()
-        merged = Merged((*updates, *changed), tuple(obstacles), *_voices(session, after))
+        merged = Merged((*updates, *changed), tuple(obstacles), *_voices(session, after), let_past)
         if request.dry_run:
             raise _DryRun
     if not request.dry_run:

@@ -30,7 +30,10 @@ class VoiceSync:
         self._merged = merged
         self._names = {i: v.name for each in merged.values() for i, v in each.held.items()}
         accepted = set(map(name_key, accept))
-        self._accepted = {i for i, name in self._names.items() if name_key(name) in accepted}
+        # Whoever needed it to get past an earlier obstacle has yet to be shown to match anyone.
+        self._accepted = {
+            id_ for id_, name in self._names.items() if name_key(name) in accepted
+        }.difference(*(each.let_past for each in merged.values()))
 
     def run(self, dry_run: bool) -> None:
         wanted = {i: label for each in self._merged.values() for i, label in each.wanted.items()}

@@ -45,6 +45,7 @@ class Merged:
     obstacles: tuple[Obstacle, ...]
     held: dict[str, VoiceLabel]  # by each person's id: the templates that the door has
     wanted: dict[str, VoiceLabel]  # and those that it lacks
+    let_past: frozenset[str]  # the ids of those for whom `accept` lifted an obstacle
 
 
 class MergeRecords(Request[Merged], frozen=True):
