@@ -168,3 +168,14 @@ def test_an_erasure_must_name_every_saved_door_or_a_sync_could_bring_them_back(s
     refused = softer("--door", "front", "people", "erase", "Quill", "--yes", expect=2)
     assert "--door all" in refused.err
     assert "Quill" in site[0].people()
+
+
+def test_making_a_removed_group_again_asks_before_it_admits_its_former_members(site):
+    softer(*ALL, "groups", "set", "guests")
+    softer(*ALL, "people", "set", "Ann", "--group", "guests")
+    softer(*ALL, "groups", "remove", "guests")
+    again = (*ALL, "groups", "set", "guests", "--allow", "sat")
+    assert "would admit Ann again" in softer(*again, expect=2).err
+    assert softer(*ALL, "groups", "list", "--json").json == []
+    softer(*again, "--yes")
+    softer(*again)

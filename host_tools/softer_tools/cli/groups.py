@@ -16,6 +16,7 @@ from softer_tools.cli import options
 from softer_tools.cli.common import (
     AsJson,
     Doors,
+    confirm_at_terminal,
     each_door,
     listed,
     print_json,
@@ -62,6 +63,7 @@ def set_group(
     clear: Annotated[
         list[GroupRule] | None, typer.Option(help="Take a rule away. May be repeated.")
     ] = None,
+    yes: options.Yes = False,
 ) -> None:
     """Make a group, or change it. --allow and --at each replace the whole list."""
     given: dict[str, Any] = {}
@@ -76,6 +78,13 @@ def set_group(
     typed_schedule(allow or ())  # before any door is touched
     request = requests.SetGroup(group_name(name), **given)
     with each_door(context) as doors:
+        if not yes and (former := listed(_former_members(doors, request.name), 5)):
+            doubt = f"{request.name} had members before, and would admit {former} again"
+            confirm_at_terminal(
+                f"The group {doubt}. Make it?",
+                yes=yes,
+                or_else=f"the group {doubt}; give --yes, or first `people set NAME --leave GROUP`",
+            )
         done = doors.ask(request)
         doors.print_lines((where, f"{group.name}: {group}") for where, group in done.items())
         if done:
@@ -103,6 +112,14 @@ def remove(context: typer.Context, name: GroupName) -> None:
 
 def _members(group: str, people: Iterable[Person]) -> list[str]:
     return [person.name for person in people if group in (person.access.groups or ())]
+
+
+def _former_members(doors: Doors, group: str) -> list[str]:
+    """People stay in a group that is removed."""
+    rules = doors.ask(requests.GetSharedRules())
+    lacking = [where for where in rules if rules[where].group(group) is None]
+    people = doors.each(lambda _, door: door.ask(requests.ListPeople()), lacking)
+    return sorted({name for each in people.values() for name in _members(group, each)})
 
 
 def _warn_of_unknown_doors(doors: Doors, names: tuple[str, ...]) -> None:
