@@ -7,6 +7,7 @@ import pytest
 
 from softer.admin.requests import SetGroup
 from softer.door.access import Access
+from softer.errors import BadInput
 from softer_tools.spreadsheet.sheet import read_sheet, write_sheet
 from tests.support.door import TUESDAY_TEN, person
 from tests.support.owner import ODD_NAMES, softer
@@ -146,3 +147,23 @@ def test_new_people_are_added_only_when_asked_and_are_the_same_at_each_door(impo
     assert {name: access for name, (_, access) in front.items()} == EXPECTED
     exported = softer(*folders[0].option, "people", "list", "--csv").out
     assert "Changed 0 people" in imported(exported).out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,allow,\nAnn,mon,9am-5pm", "line 2: '9am-5pm' is under no heading"),
+        ("name,suspended\nAnn,yes\n\nname,until,entries\nBen,any,2", "lines 1 and 4 both hold"),
+        ("name,from,until\nAnn,1/13/2099,03.04.2099", "points put the day first"),
+        ("name,until,Active\nAnn,any,no", "'Active' may say who is kept out"),
+    ],
+)
+def test_no_cell_that_could_hold_a_rule_is_passed_over_or_turned_around(text, message):
+    with pytest.raises(BadInput, match=message):
+        read_sheet(text.encode())
+
+
+def test_a_column_of_row_numbers_needs_no_heading():
+    assert rules(saved([[n, *row] for n, row in enumerate(ROWS)], ["", *HEADINGS]).encode()) == (
+        EXPECTED
+    )

@@ -20,6 +20,7 @@ _FORMS = (
 )
 _TIME = r"(?:[ t,]+(?P<hour>\d\d?)(?=:| ?[ap]m)(?P<minute>:\d\d)?(?::\d\d)? ?(?P<half>[ap]m)?)?"
 _PATTERNS = [re.compile(form + _TIME, re.ASCII) for form in _FORMS]
+_WITH_POINTS, _EITHER_ORDER = _PATTERNS[1], _PATTERNS[-1]
 _HOW_TO_WRITE = "write it like 2027-03-31, or 2027-03-31 18:00 in the door's local time"
 
 
@@ -31,7 +32,7 @@ class DateOrder(StrEnum):
 def evident_order(cells: Iterable[str]) -> DateOrder | None:
     """The one order in which all of a file's dates can be read, if there is just one."""
     possible = set(DateOrder)
-    for found in filter(None, map(_PATTERNS[-1].fullmatch, cells)):
+    for found in filter(None, map(_EITHER_ORDER.fullmatch, cells)):
         if len(found["year"]) == 2:  # then even the year could come first
             return None
         possible -= {DateOrder.MONTH_FIRST} if int(found["first"]) > 12 else set()
@@ -54,6 +55,10 @@ def plain_date(cell: str, order: DateOrder | None) -> str:
                 "--dates month-first, or write it like 2027-03-31"
             )
         parts["month"], parts["day"] = pair if order is DateOrder.MONTH_FIRST else pair[::-1]
+    elif order is DateOrder.MONTH_FIRST and found.re is _WITH_POINTS:
+        raise BadInput(
+            f"points put the day first, and this sheet's dates put the month first; {_HOW_TO_WRITE}"
+        )
     year = int(parts["year"]) + 2000 * (len(parts["year"]) == 2)
     try:
         day = date(year, _month(parts["month"]), int(parts["day"]))

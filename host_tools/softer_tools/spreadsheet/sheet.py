@@ -5,7 +5,7 @@ import difflib
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +24,8 @@ _MOST_ROWS_ABOVE_HEADINGS = 30
 _MOST_LINES_IN_HEADINGS = 10  # a cell may be wrapped
 _COLUMN_OF = {heading: column for column in COLUMNS for heading in column.headings}
 _KNOWN_HEADINGS = (*NAME_HEADINGS, *_COLUMN_OF)
+# To ignore one of these would let in someone whom the sheet keeps out.
+_LIKE_SUSPENDED = ("active", "inactive", "enabled", "disabled", "blocked", "banned", "revoked")
 
 Line = tuple[int, list[str]]  # its number, and its cells
 
@@ -71,7 +73,7 @@ def read_sheet(data: bytes, order: DateOrder | None = None) -> Sheet:
     problems = []
     for number, cells in lines:
         try:
-            _require_shape(cells, len(headings))
+            _require_shape(cells, headings, columns)
             row = _row(number, [*cells, *[""] * len(headings)], name_at, columns, order)
             if (first := rows.setdefault(name_key(row.name), row)) is not row:
                 raise BadInput(f"{row.name} is on line {first.line} too; keep one of them")
@@ -84,23 +86,27 @@ def read_sheet(data: bytes, order: DateOrder | None = None) -> Sheet:
 
 def _table(text: str) -> list[Line]:
     """From the headings down. They are the row, under any delimiter, with the most known ones."""
-    lines, most, found = io.StringIO(text, newline="").readlines(), 0, None
+    lines = io.StringIO(text, newline="").readlines()
+    found: dict[tuple[str, int], int] = {}  # how many are known, by delimiter and line
     for delimiter in _DELIMITERS:
         for start in range(_MOST_ROWS_ABOVE_HEADINGS):
+            row = lines[start : start + _MOST_LINES_IN_HEADINGS]
             with suppress(BadInput):  # a title need not be CSV
-                for _, cells in _lines(lines[start : start + _MOST_LINES_IN_HEADINGS], delimiter):
+                for number, cells in _lines(row, delimiter, start):
                     headings = set(map(_heading, cells))
-                    known = len(headings.intersection(_KNOWN_HEADINGS))
-                    if known > most and headings.intersection(NAME_HEADINGS):
-                        most, found = known, (delimiter, start)
+                    if headings.intersection(NAME_HEADINGS):
+                        found[delimiter, number] = len(headings.intersection(_KNOWN_HEADINGS))
                     break
-    if found is None:
+    if not found:
         wanted = ", ".join(column.heading for column in COLUMNS)
         raise BadInput(
             f"no row has the heading `name`; put it above the names, beside any of: {wanted}"
         )
-    delimiter, start = found
-    return list(_lines(lines[start:], delimiter, start))
+    delimiter, top = max(found, key=found.__getitem__)
+    for (_, number), known in found.items():
+        if number < top and known > 1:  # one alone may be a title
+            raise BadInput(f"lines {number} and {top} both hold headings; keep one table in a file")
+    return list(_lines(lines[top - 1 :], delimiter, top - 1))
 
 
 def _lines(lines: Sequence[str], delimiter: str, skipped: int = 0) -> Iterator[Line]:
@@ -127,6 +133,11 @@ def _layout(line: int, headings: Sequence[str]) -> tuple[int, dict[int, Column],
                 raise BadInput(
                     f"line {line}: {headings[first]!r} and {typed!r} mean the same; keep one"
                 )
+        elif heading.removeprefix("is ") in _LIKE_SUSPENDED:
+            raise BadInput(
+                f"line {line}: {typed!r} may say who is kept out; put that under `suspended`, "
+                "as yes or no, or give the column another heading"
+            )
         elif alike := difflib.get_close_matches(heading, _COLUMN_OF, 1, 0.8):
             raise BadInput(
                 f"line {line}: {typed!r} may mean {alike[0]!r}; write that, or something unlike it"
@@ -136,10 +147,16 @@ def _layout(line: int, headings: Sequence[str]) -> tuple[int, dict[int, Column],
     return places.pop(None), {at: each for each, at in places.items() if each}, tuple(ignored)
 
 
-def _require_shape(cells: Sequence[str], width: int) -> None:
-    if surplus := [cell for cell in cells[width:] if cell.strip()]:
+def _require_shape(
+    cells: Sequence[str], headings: Sequence[str], rules_at: Collection[int]
+) -> None:
+    """A cell with no heading, beside a rule, may be the rest of that rule."""
+    width = len(headings)
+    beside = [at for at, each in enumerate(headings) if not each.strip() and at - 1 in rules_at]
+    unheaded = (cell for at, cell in enumerate(cells) if at >= width or at in beside)
+    if surplus := [cell for cell in unheaded if cell.strip()]:
         raise BadInput(
-            f"{surplus[0]!r} is under no heading; quote any cell that holds the delimiter"
+            f"{surplus[0]!r} is under no heading; add one, or quote a cell that holds the delimiter"
         )
     if len(cells) == 1 < width:
         raise BadInput(
