@@ -167,3 +167,11 @@ def test_a_column_of_row_numbers_needs_no_heading():
     assert rules(saved([[n, *row] for n, row in enumerate(ROWS)], ["", *HEADINGS]).encode()) == (
         EXPECTED
     )
+
+
+def test_a_rule_that_is_lifted_shows_as_widened_though_they_are_suspended(imported):
+    assert "WIDEN Ann" in imported("name,until,suspended\nAnn,any,yes", "--dry-run").out
+
+
+def test_a_row_that_only_one_door_refuses_names_that_door(imported, folders):
+    assert f"{folders[1]}: line 2" in imported("name,group\nAnn,staff", "--yes", expect=2).err

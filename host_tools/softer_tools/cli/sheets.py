@@ -1,5 +1,6 @@
 """`softer people import`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -74,5 +75,7 @@ def _line(change: ImportedPerson) -> str:
     person = change.after
     if change.before is None:
         return f"add {person.name}, with no voice: {person.access}"
-    verb = "WIDEN" if change.loosens else "limit"
+    # A suspension hides the other rules only until it ends.
+    after, before = (replace(each.access, suspended=False) for each in (person, change.before))
+    verb = "WIDEN" if change.loosens or after.loosens(before) else "limit"
     return f"{verb} {person.name}: {person.access} (instead of: {change.before.access})"

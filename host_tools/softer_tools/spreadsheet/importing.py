@@ -1,6 +1,7 @@
 """Applying a sheet at doors. Each tries it first, so a bad row changes nothing anywhere."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -62,9 +63,14 @@ def plan_import(
     )
     request = ImportPeople(rows)
     changes = doors.ask(structs.replace(request, dry_run=True))
-    for target in listed.keys() - changes.keys():
-        if isinstance(doors.failures[target], BadInput):
-            raise doors.failures.pop(target)
+    refusals = {
+        target: str(doors.failures.pop(target))
+        for target in listed
+        if isinstance(doors.failures.get(target), BadInput)
+    }
+    for target, refusal in refusals.items():
+        everywhere = [*refusals.values()] == [refusal] * len(listed)
+        raise BadInput(refusal if everywhere else textwrap.indent(refusal, f"{target}: "))
     unknown = {
         target: [row.name for row in rows if not row.new_id and name_key(row.name) not in people]
         for target, people in listed.items()
