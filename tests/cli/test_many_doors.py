@@ -179,3 +179,12 @@ def test_making_a_removed_group_again_asks_before_it_admits_its_former_members(s
     assert softer(*ALL, "groups", "list", "--json").json == []
     softer(*again, "--yes")
     softer(*again)
+
+
+def test_what_waits_for_a_door_that_is_not_saved_comes_with_the_command_that_delivers_it(
+    site, tmp_path
+):
+    shed = tmp_path / "shed"
+    command = f"`softer --state {shed} sync`"
+    assert command in softer("--state", shed, "people", "remove", "Ann", expect=2).err
+    assert command in softer("sync").err

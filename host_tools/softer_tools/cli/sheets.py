@@ -9,7 +9,7 @@ import typer
 from softer.admin.requests import ImportedPerson
 from softer.errors import BadInput
 from softer_tools.cli import options
-from softer_tools.cli.answers import UNTIL_SYNC
+from softer_tools.cli.answers import report_kept
 from softer_tools.cli.common import (
     confirm_at_terminal,
     counted,
@@ -65,8 +65,8 @@ def import_sheet(
         ending = [each.after for at in changes for each in changes[at] if each.changes_end]
         notices = doors.each(lambda _, door: erasure_notices(door, ending))
         doors.print_lines((where, each) for where in notices for each in notices[where])
-        if kept:
-            warn(f"each suspension has NOT reached {listed(doors.failures)}; {UNTIL_SYNC}")
+        missed = {each.address for each in kept}
+        report_kept(doors, ((at, "a suspension") for at in doors.targets if at.address in missed))
         if count and changes:
             remind_of_sync(doors.targets, doors.failures)
 

@@ -47,10 +47,17 @@ def sync(
             doors.print_lines(_changes(results))
             _print_obstacles(doors, results)
             typer.echo(_summary(doors, results, dry_run))
-        for where in doors.targets:
-            if missed := pending.waiting(where):
-                warn(f"{where} has NOT got {listed(missed)}")
+        _warn_of_pending(doors)
     raise typer.Exit(any(result.obstacles for result in results.values()))
+
+
+def _warn_of_pending(doors: Doors) -> None:
+    """At any door, as the owner may take this sync for the one that it waits for."""
+    chosen = {each.address: each for each in doors.targets}
+    for address in sorted({each.address for each in pending.waiting()}):
+        where = chosen.get(address) or saved.target_at(address)
+        remedy = "" if address in chosen else f"; run `{saved.sync_command(where)}`"
+        warn(f"{where} has NOT got {listed(pending.waiting(where))}{remedy}")
 
 
 def _changes(results: Mapping[Target, DoorSync]) -> Iterator[tuple[Target, str]]:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -75,6 +76,15 @@ def left_out(chosen: Sequence[Target]) -> list[Target]:
         others = [door for door in doors if door.address not in addresses]
         return others if len(others) < len(doors) else []
     return []
+
+
+def sync_command(target: Target) -> str:
+    """One that reaches this door. A bare `softer sync` reaches only those that are saved."""
+    with suppress(BadInput):
+        if target.address in (door.address for door in saved_doors()):
+            return "softer sync"
+    option = "--state" if target.state else "--door"
+    return shlex.join(["softer", option, target.address or "", "sync"])
 
 
 def require_new(target: Target) -> None:
