@@ -1,29 +1,24 @@
 """Templates leaving a door in a sync, and the guards that they pass to enter another."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from softer.admin import requests
 from softer.admin.calibration import require_rig, rig_of
 from softer.admin.requests import VoiceCopy, VoiceSetup
 from softer.admin.session import Operations, Session
 from softer.admin.verification import require_one_engine, require_usable_here
-from softer.audio.sound import Floats
 from softer.door.access import Person
 from softer.door.events import Kind
 from softer.errors import BadInput, Damaged
 from softer.identity.serialization import pack, unpack
-from softer.identity.speaker.backend import ScoringBackend, load_backend
-from softer.identity.speaker.resemblance import too_alike
-from softer.identity.speaker.template import UNWARPED, VoiceProbe, VoiceTemplate
+from softer.identity.speaker.backend import load_backend
+from softer.identity.speaker.resemblance import too_alike_pairs
+from softer.identity.speaker.template import VoiceTemplate
 from softer.identity.template import Template
 from softer.store.people import LocalPerson
 from softer.store.store import Store
-
-_CLEAR_ANSWER = 2.5, 25.0, 0.0  # its seconds, its SNR in decibels, and no loss of bandwidth
 
 
 @dataclass
@@ -96,25 +91,11 @@ def _similar(
         people = [each for each in own if own[each].model_id == model_id]
         if ids := [each for each in voices if voices[each].model_id == model_id]:
             backend = load_backend(people[0].engine or "")
-            pairs = _alike_pairs(backend, [voices[each] for each in ids], [own[p] for p in people])
-            for row, column in pairs:
+            rows, columns = [voices[each] for each in ids], [own[each] for each in people]
+            for row, column in too_alike_pairs(backend, rows, columns):
                 if ids[row] != people[column].id:
                     similar.setdefault(ids[row], []).append(people[column])
     return similar
-
-
-def _alike_pairs(
-    backend: ScoringBackend, rows: Sequence[VoiceTemplate], columns: Sequence[VoiceTemplate]
-) -> list[tuple[int, int]]:
-    """`too_alike` scores one pair at a time, so it gets only those that are likelier than not."""
-
-    def llrs(speakers: Sequence[VoiceTemplate], people: Sequence[VoiceTemplate]) -> Floats:
-        answers = (VoiceProbe(each.centroids[UNWARPED], *_CLEAR_ANSWER) for each in speakers)
-        return np.array([backend.llrs(answer, people) for answer in answers])
-
-    unlike = np.maximum(llrs(rows, columns), llrs(columns, rows).T) < 0
-    likely = np.argwhere(~unlike).tolist()
-    return [(i, j) for i, j in likely if too_alike(backend, rows[i], [columns[j]])[0]]
 
 
 def _own_voice(session: Session, person: Person) -> VoiceTemplate | None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from softer.audio.sound import Floats
 from softer.identity.decision import FALSE_ACCEPTS_PER_VISIT
 from softer.identity.speaker.backend import ScoringBackend, threshold
 from softer.identity.speaker.template import UNWARPED, VoiceProbe, VoiceTemplate
@@ -18,11 +21,22 @@ def too_alike(
     backend: ScoringBackend, voice: VoiceTemplate, others: Sequence[VoiceTemplate]
 ) -> list[bool]:
     """For each of the `others`: whether one of the two would pass as the other now and then."""
-    least = threshold(FALSE_ACCEPTS_PER_VISIT)
-    return [
-        bool(max(llr, backend.llrs(_as_answer(other), [voice])[0]) >= least)
-        for other, llr in zip(others, backend.llrs(_as_answer(voice), others), strict=True)
-    ]
+    alike = too_alike_pairs(backend, [voice], others) if others else []
+    return [(0, column) in alike for column in range(len(others))]
+
+
+def too_alike_pairs(
+    backend: ScoringBackend, rows: Sequence[VoiceTemplate], columns: Sequence[VoiceTemplate]
+) -> list[tuple[int, int]]:
+    """The indices of each pair that is `too_alike`. Neither list may be empty."""
+    llrs = np.maximum(_llrs(backend, rows, columns), _llrs(backend, columns, rows).T)
+    return [(i, j) for i, j in np.argwhere(llrs >= threshold(FALSE_ACCEPTS_PER_VISIT)).tolist()]
+
+
+def _llrs(
+    backend: ScoringBackend, speakers: Sequence[VoiceTemplate], people: Sequence[VoiceTemplate]
+) -> Floats:
+    return np.array([backend.llrs(_as_answer(each), people) for each in speakers])
 
 
 def _as_answer(template: VoiceTemplate) -> VoiceProbe:
