@@ -277,6 +277,9 @@ def test_a_new_card_does_not_admit_someone_revoked_while_the_old_one_was_dead(
     softer(*door.option, "backup", tmp_path / "door.backup", *passphrase)
     shutil.rmtree(door.state)
     softer(*door.option, "people", *command, "ann", expect=2)
+    with Store(door.state, create=True) as store:
+        store.check()
+    softer(*door.option, "sync")
     restore = (*door.option, "restore", tmp_path / "door.backup", *passphrase, "--yes")
     for _ in range(2):
         assert "leave out Ann, as the" in softer(*restore).out

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Self, TypeVar
 
-from softer.admin.requests import ActFor, Reply, Request
+from softer.admin.requests import ActFor, GetBank, Reply, Request
 from softer.errors import Fault, SofterError
 from softer_tools.client.connection import Door, Target
 from softer_tools.doors import pending
@@ -80,10 +80,16 @@ class Connections:
                 list(pool.map(attempt, targets))
         return {target: results[target] for target in targets if target in results}
 
-    def deliver_pending(self) -> None:
+    def deliver_pending(self, *, before_restore: bool = False) -> None:
+        """`before_restore` allows for one yet to come, at a door that has no bank."""
+
+        def deliver(target: Target, door: Door) -> list[Delivery]:
+            is_new = before_restore and door.ask(GetBank()) is None
+            return pending.deliver(target, door, keep_unknown=is_new)
+
         addresses = {each.address for each in pending.waiting()}
         behind = [target for target in self.targets if target.address in addresses]
-        for target, delivered in self.each(pending.deliver, behind).items():
+        for target, delivered in self.each(deliver, behind).items():
             self.deliveries.setdefault(target, []).extend(delivered)
 
     def _door(self, target: Target) -> Door:

@@ -35,11 +35,11 @@ def sync(
     """
     accept = tuple(map(tidy_name, accept))
     if not dry_run:
-        doors.deliver_pending()
+        doors.deliver_pending(before_restore=True)
     misnamed = doors.each(lambda target, door: _check_name(target, door, dry_run))
     merged = _merge_records(doors, accept, dry_run)
     if not dry_run:
-        doors.deliver_pending()  # for anyone whose damaged row the merge has mended
+        doors.deliver_pending(before_restore=True)  # the merge may have mended a damaged row
     voices = VoiceSync(doors, merged, accept)
     voices.run(dry_run)
     return {
