@@ -271,3 +271,12 @@ def test_accepting_a_name_does_not_accept_a_match_of_voices_that_nobody_was_told
     assert "Guest: the voice matches that of Ann" in causes(synced(front, back, accept=["Guest"]))
     assert list(front.templates()) == ["Ann"]
     assert not synced(front, back, accept=["Guest"])
+
+
+@pytest.mark.parametrize("existing", [requests.Existing.REFUSE, requests.Existing.ADD])
+def test_a_door_that_lacks_a_voice_says_what_enrolling_there_would_erase(existing, folders):
+    front, back, _ = folders
+    ann = front.enroll("Ann", 0)
+    back.ask(requests.MergeRecords(front.ask(requests.ReadRecords((ann.id,)))))
+    with pytest.raises(BadInput, match="erases the old voice at every door"):
+        back.ask(requests.BeginEnrollment("Ann", existing))

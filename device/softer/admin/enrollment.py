@@ -91,9 +91,11 @@ def _begin(session: Session, plan: requests.BeginEnrollment) -> None:
     if plan.existing is Existing.ADD:
         known = session.store.require_person(plan.name)
         if known.engine is None:
-            raise BadInput(f"{known.name} has no voice here to add to; give --replace instead")
+            raise _no_voice_here(session, known)
         session.store.template(known.name)  # takes cannot be added to a damaged one
     elif known and plan.existing is Existing.REFUSE and _has_enrolled(session, known):
+        if known.engine is None:
+            raise _no_voice_here(session, known)
         raise BadInput(
             f"{known.name} is already enrolled; give --add to add these takes, "
             "--replace to start afresh, or another name"
@@ -114,6 +116,15 @@ def _begin(session: Session, plan: requests.BeginEnrollment) -> None:
 def _has_enrolled(session: Session, person: Person) -> bool:
     """At any door. Someone who was only imported has not."""
     return session.store.record_of(person).current_voice.engine is not None
+
+
+def _no_voice_here(session: Session, person: Person) -> BadInput:
+    if not _has_enrolled(session, person):
+        return BadInput(f"{person.name} has no voice to add to; leave out --add")
+    return BadInput(
+        f"{person.name} has enrolled, but this door lacks the voice; `softer sync` copies it from "
+        "a door that has it. Or give --replace, and a sync then erases the old voice at every door"
+    )
 
 
 def _stored(session: Session, plan: requests.BeginEnrollment) -> bytes | None:
