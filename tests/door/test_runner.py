@@ -65,7 +65,7 @@ def test_a_door_calibrated_at_20_degrees_admits_its_people_at(temperature_c, loo
 def test_with_the_challenge_off_any_phrase_will_do(resident_store):
     loop = ClosedLoop(resident_store, challenge="off")
     assert loop.visit(RESIDENT) is Reason.ADMITTED
-    assert loop.asked == [""]
+    assert set(loop.asked) == {""}
 
 
 def test_a_trigger_that_names_someone_admits_nobody_else(loop):

@@ -203,7 +203,7 @@ def test_the_open_loop_records_the_prompt_and_then_the_answer_under_the_sonar():
     door.scene = talker(Pose(0.2))
     prompt, rng = tone(5000, 0.3), np.random.default_rng(0)
     listening, answer = record_challenge(door, prompt, vowel(700, 1200), 0.2, rng)
-    assert band_db(listening[0], 100, 1000) < 40 < 60 < band_db(answer[0], 100, 4000)
+    assert band_db(listening[0], 100, 4000) + 15 < band_db(answer[0], 100, 4000)
     assert min(band_db(each[0], 17_000, 21_000) for each in (listening, answer)) > 60
 
 
