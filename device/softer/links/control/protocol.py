@@ -31,21 +31,24 @@ class Done(msgspec.Struct, frozen=True, tag=True):
     reply: msgspec.Raw
 
 
-class Failed(msgspec.Struct, frozen=True, tag=True):
+class Failed(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     kind: str
     message: str
+    not_found: bool = False  # of a `BadInput`: another door may know the name
 
     @classmethod
     def of(cls, error: SofterError) -> "Failed":
         kind = next((kind for kind in _ERRORS if isinstance(error, kind)), Fault)
-        return cls(kind.__name__, str(error))
+        return cls(kind.__name__, str(error), isinstance(error, NotFound))
 
     def error(self) -> SofterError:
         """The same kind of error that the request raised on the door."""
+        if self.not_found:
+            return NotFound(self.message)
         return next((kind for kind in _ERRORS if kind.__name__ == self.kind), Fault)(self.message)
 
 
-_ERRORS = (BadAudio, NotFound, BadInput, Damaged, Fault)  # most specific first
+_ERRORS = (BadAudio, BadInput, Damaged, Fault)  # most specific first
 
 
 def line(message: object) -> bytes:
