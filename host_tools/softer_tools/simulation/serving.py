@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 
 from softer.app import config
 from softer.errors import BadInput
+from softer.links.mqtt.messages import Topics
+from softer.links.mqtt.settings import MqttSettings
 from softer_tools.simulation.running import RunningDoor, best_engine
 from softer_tools.voices.clips import PEOPLE, STRANGER
 
-# Whatever the file says, so that automations never take a simulated entry for a real door's.
-MQTT_DOOR = "simulated"
+_SIMULATED = "simulated"
 _MARKER_FILE = "simulated-door"
 
 
@@ -38,7 +39,10 @@ def serve(
             say(f"Enrolling the synthetic voices {' and '.join(PEOPLE)}...")
             running.enroll_synthetic(PEOPLE)
         if settings.mqtt:
-            say(f"Publishing to {settings.mqtt.host} under softer/{MQTT_DOOR}/.")
+            say(
+                f"Publishing to {settings.mqtt.host} under softer/{settings.mqtt.door}/, "
+                f"and obeying {Topics(settings.mqtt).orders}."
+            )
         calibrated = running.daemon.store.bank() is not None
         hints = [
             f"export SOFTER_SOCKET={shlex.quote(str(running.config.folders.control_socket))}",
@@ -63,8 +67,16 @@ def _settings(path: Path | None, say: Callable[[str], None]) -> config.Config:
         say(notice)
         voice = settings.voice.model_copy(update={"engine": best.engine, "model": best.model})
         settings = settings.model_copy(update={"voice": voice})
-    mqtt = settings.mqtt and settings.mqtt.model_copy(update={"door": MQTT_DOOR})
-    return settings.model_copy(update={"mqtt": mqtt})
+    return settings.model_copy(update={"mqtt": settings.mqtt and as_simulated(settings.mqtt)})
+
+
+def as_simulated(mqtt: MqttSettings) -> MqttSettings:
+    """So that even with a real door's file it neither passes for one, nor joins a real site."""
+
+    def marked(name: str) -> str:
+        return name if name.partition("-")[0] == _SIMULATED else f"{_SIMULATED}-{name}"
+
+    return mqtt.model_copy(update={"door": marked(mqtt.door), "site": marked(mqtt.site)})
 
 
 def _claim(folder: Path) -> bool:

@@ -7,8 +7,8 @@ import pytest
 from softer.door.events import Kind, Way
 from softer.errors import Fault
 from softer.identity.decision import Reason
-from softer.links.mqtt.commands import FRESH_S, Refusal
-from softer.links.mqtt.inbox import MOST_WAITING, Inbox, RefusalCounter
+from softer.links.mqtt.commands import FRESH_S, MOST_WAITING, Refusal
+from softer.links.mqtt.inbox import Inbox, RefusalCounter
 from softer.links.mqtt.settings import Loosening
 from softer.links.rate_limit import MOST_PER_MINUTE
 

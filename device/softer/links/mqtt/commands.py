@@ -26,9 +26,12 @@ LARGEST_COMMAND_BYTES = 2048
 FRESH_S = 10.0
 # More than the rate limit lets through, of all commands together, while one stays fresh.
 REMEMBERED = 128
+MOST_WAITING = 1024  # bounds the memory that a flood takes while the disk hangs
 _PASSED = "mqtt_commands_passed"
 
-Tightening = Literal["lock", "lockdown", "voice_off"]
+Tightening = Literal["lock", "lockdown", "voice_off", "suspend"]
+# A whole site can be restricted and have that lifted, but its doors are never opened at once.
+SITE_WIDE = (*get_args(Tightening), "end_lockdown", "voice_on", "resume")
 
 
 class Refusal(StrEnum):
@@ -66,9 +69,12 @@ class Command(BaseModel):
         return fields
 
     @model_validator(mode="after")
-    def _refuse_unused_person(self) -> Self:
+    def _check_person(self) -> Self:
+        if self.command in ("suspend", "resume"):
+            if self.person is None:
+                raise ValueError("this command needs a person")
         # An unlock "for" someone would seem to be checked against their schedule, and is not.
-        if self.person is not None and self.command not in ("start", "open_window"):
+        elif self.person is not None and self.command not in ("start", "open_window"):
             raise ValueError("this command takes no person")
         return self
 
@@ -81,10 +87,8 @@ class Command(BaseModel):
         return self.command in get_args(Loosening)
 
 
-def parse(payload: bytes | bytearray, retained: bool) -> Command:
-    """Raise `CommandRefused` for anything but a live, well-formed command."""
-    if retained:
-        raise CommandRefused(Refusal.RETAINED)
+def parse(payload: bytes | bytearray) -> Command:
+    """Raise `CommandRefused` for anything but a well-formed command."""
     if len(payload) > LARGEST_COMMAND_BYTES:
         raise CommandRefused(Refusal.OVERSIZED)
     try:

@@ -124,10 +124,10 @@ class Connection:
             return Ack.NOT_AUTHORIZED if reason.value == _NOT_AUTHORIZED else Ack.FAILED
         return Ack.NO_SUBSCRIBERS if reason.value == _NO_MATCHING_SUBSCRIBERS else Ack.SUCCESS
 
-    def subscribe(self, topic: str) -> bool:
-        """Whether the broker agreed to it."""
+    def subscribe(self, topic: str, *, retain_as_published: bool = True) -> bool:
+        """Whether the broker agreed. Without `retain_as_published`, only replays have that flag."""
         # At most once: a command that was lost is better than one that is sent again later.
-        options = SubscribeOptions(qos=0, retainAsPublished=True)
+        options = SubscribeOptions(qos=0, retainAsPublished=retain_as_published)
         _, number = self._client.subscribe(topic, options=options)
         if number is None:
             raise self._disconnected()

@@ -12,6 +12,9 @@ from softer.links.mqtt.settings import MqttSettings
 
 _VERSION = version("softer")  # read from the disk, so not by the network thread
 _COMMAND = '{"command": "{{ value }}", "sent_at": "{{ utcnow().isoformat() }}"}'
+_FOR_PERSON = (
+    '{"command": "%s", "person": {{ value | to_json }}, "sent_at": "{{ utcnow().isoformat() }}"}'
+)
 _FRESH = "not value_json.late and "
 
 
@@ -36,6 +39,13 @@ def discovery_payload(settings: MqttSettings, *, has_strike: bool, has_contact: 
         if command != "start" and command not in settings.allow:
             return {"platform": "button"}  # removes the one that an earlier setting allowed
         return {"platform": "button", "name": name, "payload_press": command, **commanding}
+
+    def for_person(name: str, command: str) -> dict[str, object]:
+        """Its message is the person's name, so the broker needs no list of who is enrolled."""
+        if command != "suspend" and command not in settings.allow:
+            return {"platform": "notify"}
+        template = {"command_template": _FOR_PERSON % command}
+        return {"platform": "notify", "name": name, **commanding, **template}
 
     def event(name: str, when: str, types: list[str], which: str = "") -> dict[str, object]:
         fields = f"dict(value_json, event_type={which or repr(types[0])}) | to_json"
@@ -86,6 +96,8 @@ def discovery_payload(settings: MqttSettings, *, has_strike: bool, has_contact: 
         "start": button("Start attempt", "start"),
         "open_window": button("Open second factor window", "open_window"),
         "clear_lockout": button("Clear lockout", "clear_lockout"),
+        "suspend": for_person("Suspend person", "suspend"),
+        "resume": for_person("Resume person", "resume"),
     }
     if not has_strike:  # a terminal; a platform alone removes the entity of an earlier setting
         components |= {"lock": {"platform": "lock"}, "doorbell": {"platform": "event"}}

@@ -5,6 +5,7 @@ import math
 import threading
 from collections import Counter, deque
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import assert_never
 
 from softer.door.controller import Controller
@@ -14,16 +15,18 @@ from softer.door.trigger import Trigger
 from softer.errors import Fault, SofterError
 from softer.links.mqtt.commands import (
     FRESH_S,
+    MOST_WAITING,
+    SITE_WIDE,
     Command,
     CommandFilter,
     CommandRefused,
     Refusal,
     parse,
 )
+from softer.links.mqtt.orders import Order, Orders
 from softer.links.mqtt.settings import Loosening
 from softer.store.store import Store
 
-MOST_WAITING = 1024  # bounds the memory that a flood takes while the disk hangs
 # The wait between two log entries for one cause doubles for as long as the refusals go on.
 FIRST_WAIT_S = 60.0
 LONGEST_WAIT_S = 6 * 3600.0
@@ -31,8 +34,16 @@ LONGEST_WAIT_S = 6 * 3600.0
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _Arrival:
+    command: Command
+    asked_s: float
+    other_changes: int  # see `Orders`
+    order: Order | None
+
+
 class Inbox:
-    """`receive` is for the network thread. The other methods may wait for the disk."""
+    """`receive` and `receive_order` are for the network thread. The rest may wait for the disk."""
 
     def __init__(
         self, allowed: frozenset[Loosening], controller: Controller, store: Store, clock: Clock
@@ -41,7 +52,12 @@ class Inbox:
         self._clock = clock
         self._filter = CommandFilter(allowed, store, clock)
         self._refusals = RefusalCounter()
-        self._waiting: deque[tuple[Command, float]] = deque()  # each with its time of arrival
+        self._orders = Orders(controller, store, self._refusals.add)
+        self._waiting: deque[_Arrival] = deque()
+
+    def load(self) -> None:
+        """Call before the first order arrives."""
+        self._orders.load()
 
     def receive(self, payload: bytes | bytearray, *, retained: bool, start_only: bool) -> None:
         """Carry out a command that tightens access, and queue any other.
@@ -52,27 +68,45 @@ class Inbox:
         if not payload:  # how a retained message is deleted
             return
         try:
-            command = parse(payload, retained)
+            if retained:
+                raise CommandRefused(Refusal.RETAINED)
+            command = parse(payload)
             if start_only and command.command != "start":
                 raise CommandRefused(Refusal.NOT_ALLOWED)
-            if command.tightens:
-                self._execute(command, self._clock.monotonic())
-            elif len(self._waiting) < MOST_WAITING:
-                self._waiting.append((command, self._clock.monotonic()))
-            else:
-                raise CommandRefused(Refusal.FLOODING)
+            self._accept(command)
+        except CommandRefused as refused:
+            self._refusals.add(refused.refusal)
+
+    def receive_order(self, topic: str, payload: bytes | bytearray, *, replayed: bool) -> None:
+        """Take a command for the whole site. A replay counts once, and only if it tightens."""
+        try:
+            if not payload:
+                self._orders.withdraw(topic)
+                return
+            command = parse(payload)
+            if command.command not in SITE_WIDE:
+                raise CommandRefused(Refusal.NOT_ALLOWED)
+            if replayed and command.loosens:
+                raise CommandRefused(Refusal.RETAINED)
+            order = Order.of(topic, payload, replayed=replayed)
+            if command.loosens or command.command == "suspend":  # only the disk knows the person
+                self._accept(command, order)
+            elif not self._orders.has_obeyed(order):
+                self._accept(command, order)
+                self._orders.remember(order)
         except CommandRefused as refused:
             self._refusals.add(refused.refusal)
 
     def process(self) -> None:
         """Carry out the queued commands in order, and log the refusals that are due."""
         for _ in range(len(self._waiting)):
-            command, asked_s = self._waiting.popleft()
+            arrival = self._waiting.popleft()
+            command = arrival.command
             try:
                 self._filter.check(command)
-                if self._clock.monotonic() - asked_s > FRESH_S:
+                if self._clock.monotonic() - arrival.asked_s > FRESH_S:
                     raise Fault("it waited too long for the disk")
-                self._execute(command, asked_s)
+                self._execute(arrival)
             except CommandRefused as refused:
                 self._refusals.add(refused.refusal)
             except SofterError as error:
@@ -90,9 +124,18 @@ class Inbox:
             with suppress(Fault):  # the controller shows it as a fault of the store
                 self._controller.log(Kind.COMMAND_REFUSED, Way.MQTT, detail=detail)
 
-    def _execute(self, command: Command, asked_s: float) -> None:
+    def _accept(self, command: Command, order: Order | None = None) -> None:
+        arrival = _Arrival(command, self._clock.monotonic(), self._orders.other_changes, order)
+        if command.tightens:
+            self._execute(arrival)
+        elif len(self._waiting) < MOST_WAITING:
+            self._waiting.append(arrival)
+        else:
+            raise CommandRefused(Refusal.FLOODING)
+
+    def _execute(self, arrival: _Arrival) -> None:
         """By `asked_s` the controller refuses a command that a tightening one has overtaken."""
-        controller = self._controller
+        controller, command, asked_s = self._controller, arrival.command, arrival.asked_s
         match command.command:
             case "lock":
                 controller.relock()
@@ -100,6 +143,10 @@ class Inbox:
                 controller.set_lockdown(True, Way.MQTT)
             case "voice_off":
                 controller.set_voice_entry(False, Way.MQTT)
+            case "suspend":
+                self._orders.suspend(command.person or "", asked_s, arrival.order)
+            case "resume":
+                self._orders.resume(command.person or "", asked_s, arrival.other_changes)
             case "start":
                 controller.request(Trigger(Way.MQTT, command.person))
             case "unlock":

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
 
 from softer.door.controller import Controller
 from softer.door.events import Event
@@ -107,6 +107,7 @@ class MqttLink:
             f"The MQTT broker at {self._settings.broker_address} has not answered yet. "
             "Look again in a moment."
         )
+        self._inbox.load()
         self._network.start()
         self._try(self._outbox.load)  # a door that is new to the broker starts from this moment
         self._storage.start()
@@ -199,11 +200,12 @@ class MqttLink:
     def _subscribe(self, connection: Connection) -> str | None:
         """Return what keeps commands from the door, if anything."""
         problem = None
-        for topic in (self._topics.command, self._topics.start, self._topics.home_assistant_status):
-            if not connection.subscribe(topic):
+        topics = self._topics
+        for topic in (topics.orders, topics.command, topics.start, topics.home_assistant_status):
+            if not connection.subscribe(topic, retain_as_published=topic != topics.orders):
                 message = f"The MQTT broker does not let this door read {topic}. Mend its ACL."
                 self._warn_once(message)
-                if topic == self._topics.command:  # an owner may have no use for the others
+                if topic == topics.command:  # an owner may have no use for the others
                     problem = message
         return problem
 
@@ -243,6 +245,9 @@ class MqttLink:
         elif message.topic in (self._topics.command, self._topics.start):
             start_only = message.topic == self._topics.start
             self._inbox.receive(message.payload, retained=message.retain, start_only=start_only)
+            self._work.set()
+        elif topic_matches_sub(self._topics.orders, message.topic):
+            self._inbox.receive_order(message.topic, message.payload, replayed=message.retain)
             self._work.set()
 
     # Either thread

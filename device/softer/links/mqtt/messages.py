@@ -11,7 +11,7 @@ OFFLINE = "offline"
 
 
 class Topics:
-    """Only the door's validated name ever enters a topic."""
+    """Only the validated names of the door and its site ever enter a topic."""
 
     def __init__(self, settings: MqttSettings) -> None:
         base = f"softer/{settings.door}"
@@ -21,6 +21,8 @@ class Topics:
         self.command = f"{base}/command"
         # Apart from the other commands, so that a broker can limit a keypad to this one.
         self.start = f"{base}/start"
+        # Each order has a topic of its own, since a broker retains one message for each.
+        self.orders = f"softer/site/{settings.site}/order/+"
         self.discovery = f"{settings.discovery_prefix}/device/{settings.door}/config"
         self.home_assistant_status = f"{settings.discovery_prefix}/status"
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from softer.errors import BadInput
 
 # The commands that loosen access. Each is refused until the owner lists it under `allow`.
-Loosening = Literal["unlock", "open_window", "end_lockdown", "voice_on", "clear_lockout"]
+Loosening = Literal["unlock", "open_window", "end_lockdown", "voice_on", "clear_lockout", "resume"]
 
 PASSWORD_CREDENTIAL = "mqtt-password"
 KEY_CREDENTIAL = "mqtt-key"
@@ -28,6 +28,7 @@ class MqttSettings(BaseModel):
 
     host: str = Field(max_length=253)
     door: str  # no default: two doors that shared one would be credited with each other's events
+    site: str = "main"  # the doors that obey the same orders
     port: int | None = Field(default=None, ge=1, le=65535)
     tls: bool = True
     ca_file: Path | None = None
@@ -45,13 +46,13 @@ class MqttSettings(BaseModel):
             raise ValueError(f"give the broker's name or address alone: {_respell(host)}")
         return host
 
-    @field_validator("door")
+    @field_validator("door", "site")
     @classmethod
-    def _check_door(cls, door: str) -> str:
+    def _check_name(cls, name: str) -> str:
         # The characters are those that Home Assistant takes in a discovery topic.
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", door):
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
             raise ValueError("use 1 to 64 ASCII letters, digits, _ and -")
-        return door
+        return name
 
     @field_validator("discovery_prefix")
     @classmethod
