@@ -2,6 +2,7 @@
 
 from softer.admin import requests
 from softer.admin.ordering import await_stored
+from softer.admin.refusals import count_visits, with_nearest_named
 from softer.admin.requests import LOG_PAGE, LogPage
 from softer.admin.session import Operations, Session
 from softer.door.access import name_key, new_name
@@ -23,6 +24,7 @@ def _read_log(session: Session, request: requests.ReadLog) -> LogPage:
             limit=request.last or LOG_PAGE,
             newest=request.last is not None,
             kinds=request.kinds,
+            reasons=request.reasons,
             person=request.person,
             since=request.since,
             until=request.until,
@@ -30,10 +32,11 @@ def _read_log(session: Session, request: requests.ReadLog) -> LogPage:
         more = request.last is None and len(events) == LOG_PAGE
         read_to = events[-1].id if more else session.store.last_event_id()
         pruned_until = session.store.pruned_until(request.kinds)
+        named = with_nearest_named(session.store, events)
     reaches_back = not request.after and len(events) != request.last
     if not reaches_back or (pruned_until and request.since and request.since > pruned_until):
         pruned_until = None
-    return LogPage(tuple(events), read_to, more, pruned_until)
+    return LogPage(named, read_to, more, pruned_until)
 
 
 def _is_known(session: Session, name: str) -> bool:
@@ -62,6 +65,7 @@ def _set_voice_entry(session: Session, request: requests.SetVoiceEntry) -> None:
 OPERATIONS: Operations = {
     requests.ActFor: _act_for,
     requests.ReadLog: _read_log,
+    requests.CountVisits: count_visits,
     requests.GetStatus: lambda session, _: session.require_live().controller.status(),
     requests.Unlock: _unlock,
     requests.Relock: lambda session, _: session.require_live().controller.relock(),

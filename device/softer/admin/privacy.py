@@ -69,10 +69,20 @@ def _own_events(
         mentions = replace(mentions, event_ids=range(mentions.event_ids.start, sys.maxsize))
     own_keys = {each.casefold() for each in mentions.names}
     hidden = frozenset(each for each in others if each.casefold() not in own_keys)
+
+    def own_part(event: Event) -> Event:
+        if event.nearest_id == person_id:
+            event = replace(event, nearest=name)
+        elif event.nearest_id:  # the margins are of someone else's voice too
+            event = replace(event, nearest_id=None, measured=None)
+        detail = replace_names(event.detail, hidden, "someone else", mentions.names)
+        return replace(event, detail=detail)
+
     return tuple(
-        replace(event, detail=replace_names(event.detail, hidden, "someone else", mentions.names))
+        own_part(event)
         for event in session.store.events_about([person_id], mentions.names)
-        if event.person_id in (None, person_id) and mentions.replaced(event, "") != event
+        if event.person_id in (None, person_id)
+        if event.nearest_id == person_id or mentions.replaced(event, "") != event
     )
 
 

@@ -63,6 +63,8 @@ def run_attempt(
         with audio.until(trigger.canceled):
             face = audio.find_face()
             if face.presence in NO_FACE:
+                if face.presence is not Presence.EMPTY:
+                    outcome = replace(outcome, distance_m=face.distance_m)
                 raise Refused(NO_FACE[face.presence])
 
             # 3. The attempt counts as a failure in advance. Then come challenge, checks and rules.
@@ -93,7 +95,8 @@ def run_attempt(
                 raise Refused(Reason.BUSY, "people or the bank changed during the attempt")
             door.store.use_entry(name)
             door.store.set_setting("last_person", name)
-            door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes))
+            about = trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes)
+            door.log(Kind.ADMITTED, *about, measured=outcome.measured)
             door.require_fresh(decided_s)
         door.use_second_factor(name)
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
 
-from softer.door.events import Event, Kind, Way
+from softer.door.events import Event, Kind, Measurement, Way
 from softer.door.ports import Clock, Storage
 from softer.errors import Damaged, Fault
 from softer.identity.decision import Reason
@@ -53,16 +53,17 @@ class AuditLog:
         *,
         operator: str | None = None,
         person_id: str | None = None,
+        measured: Measurement | None = None,
+        nearest: str | None = None,
     ) -> None:
         """Raise `Fault` if the event is not stored, so that what it allows does not happen.
 
-        The store fills in the `person_id` of someone who is enrolled.
+        The store fills in the ids of those who are enrolled.
         """
-        now = self._clock.now()
+        about = person, reason, detail, 0, operator, person_id, measured, nearest
+        event = Event(self._clock.now(), kind, way, *about)
         with self.transaction():
-            self._store.append(
-                Event(now, kind, way, person, reason, detail, 0, operator, person_id)
-            )
+            self._store.append(event)
 
     def try_write(self, kind: Kind, way: Way, *more: Any, **named: Any) -> None:
         """For what has happened anyway. Without a store, it goes to the daemon's journal."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from softer.door.audit import AuditLog
-from softer.door.events import Kind, Way
+from softer.door.events import SOUNDED_LIKE, Kind, Way
 from softer.door.lockout import Lockout, login_key, person_key
 from softer.door.policy import Policy
 from softer.door.ports import Clock, Lock, Signal, Storage
@@ -279,9 +279,11 @@ class Controller:
         if name is None and trigger.person:
             notes.append(f"claimed to be {trigger.person}")
         elif name is None and decision.speaker:
-            notes.append(f"sounded like {decision.speaker}")
+            notes.append(f"{SOUNDED_LIKE} {decision.speaker}")
         with self.audit.transaction():
-            self.log(Kind.REFUSED, trigger.way, name, decision.reason, "; ".join(notes))
+            about = trigger.way, name, decision.reason, "; ".join(notes)
+            nearest = None if name else outcome.nearest
+            self.log(Kind.REFUSED, *about, measured=outcome.measured, nearest=nearest)
             if trigger.way is Way.BUTTON and name is None:
                 self.log(Kind.DOORBELL, trigger.way)
 

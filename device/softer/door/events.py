@@ -1,10 +1,13 @@
-"""The audit log's events. They hold no scores and no voice data."""
+"""The audit log's events. They hold no voice data, and their margins are for the owner alone."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from softer.identity.decision import Reason
+from softer.identity.decision import Reason, Scores
+
+SOUNDED_LIKE = "sounded like"  # in an attempt's detail, before a name that no check has confirmed
 
 
 class Way(StrEnum):
@@ -55,6 +58,14 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """Of one answer. A figure that is not finite is stored as `None`."""
+
+    distance_m: float | None
+    scores: Scores
+
+
+@dataclass(frozen=True)
 class Event:
     at: datetime
     kind: Kind
@@ -65,3 +76,15 @@ class Event:
     id: int = 0  # given by the store: rising, and never used twice
     operator: str | None = None  # the account that gave the command
     person_id: str | None = field(default=None, compare=False)  # it outlasts a change of name
+    measured: Measurement | None = None
+    # Whose voice matched or nearly did, in a refusal with no `person`. Only the id is stored, so
+    # neither a rename nor an erasure has a name to find.
+    nearest: str | None = field(default=None, compare=False)
+    nearest_id: str | None = field(default=None, compare=False)
+
+    @property
+    def public_detail(self) -> str:
+        """Without whom a voice resembled. A name may hold anything, so what follows goes too."""
+        if self.kind not in (Kind.ADMITTED, Kind.REFUSED):
+            return self.detail
+        return re.split(f"(?:^|[,;] ){SOUNDED_LIKE} ", self.detail)[0]

@@ -1,10 +1,11 @@
 """What starts an attempt, and what comes of it."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 
-from softer.door.events import Way
-from softer.identity.decision import Decision, Reason, passes
+from softer.door.events import SOUNDED_LIKE, Measurement, Way
+from softer.identity.decision import Decision, Reason, Scores, passes
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,33 @@ class Outcome:
         notes = [self.detail] if self.detail else []
         first = self.first_answer.decision if self.first_answer else self.decision
         if first.speaker not in (None, self.decision.speaker):
-            notes.append(f"first answer: {first.reason}, sounded like {first.speaker}")
+            notes.append(f"first answer: {first.reason}, {SOUNDED_LIKE} {first.speaker}")
         elif first.reason is not self.decision.reason:
             notes.append(f"first answer: {first.reason}")
         for check in ("field", "liveness") if self.decision.accepted else ():
             if (margin := getattr(self.decision.scores, check)) is not None and not passes(margin):
                 notes.append(f"the {check} check would have refused it")
         return notes
+
+    @property
+    def measured(self) -> Measurement | None:
+        answer = self._logged_answer
+        scores = Scores(*map(_logged, astuple(answer.decision.scores)))
+        distance_m = _logged(answer.distance_m)
+        return None if (distance_m, scores) == (None, Scores()) else Measurement(distance_m, scores)
+
+    @property
+    def nearest(self) -> str | None:
+        """Whose voice it matched, or nearly did."""
+        return self._logged_answer.decision.nearest
+
+    @property
+    def _logged_answer(self) -> "Outcome":
+        """The one that decided, unless the first tells more. Margins stay with their person."""
+        return max(
+            (self, self.first_answer or self),
+            key=lambda each: (each.decision.nearest is not None, each.decision.scores != Scores()),
+        )
 
     def naming_only(self, is_enrolled: Callable[[str], bool]) -> "Outcome":
         def kept(name: str | None) -> str | None:
@@ -52,6 +73,13 @@ class Outcome:
     @classmethod
     def refused(cls, reason: Reason, detail: str = "") -> "Outcome":
         return cls(Decision(reason), detail=detail)
+
+
+def _logged(figure: float | None) -> float | None:
+    """Rounded down, so that a margin that failed never reads as zero."""
+    if figure is None or not math.isfinite(figure * 1000):
+        return None
+    return math.floor(figure * 1000) / 1000
 
 
 class Refused(Exception):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 FALSE_ACCEPTS_PER_VISIT = 0.001  # by default: the share of strangers' visits that may be admitted
+# A voice that would pass if 100 times as many strangers might: by default, at most one visit in 10.
+NEAR_MISS_MARGIN = -math.log(100)
 
 
 class Enforcement(StrEnum):
@@ -74,6 +76,7 @@ class Decision:
     reason: Reason
     scores: Scores = Scores()
     speaker: str | None = None  # whose voice it was, even if another check then failed
+    near_miss: str | None = None  # whose voice it nearly was; only for the owner's log
 
     @property
     def accepted(self) -> bool:
@@ -83,6 +86,10 @@ class Decision:
     def gets_second_chance(self) -> bool:
         """As a first answer. Silence gets none: it is someone who wants the doorbell."""
         return self.reason not in (Reason.ADMITTED, Reason.NO_ANSWER)
+
+    @property
+    def nearest(self) -> str | None:
+        return self.speaker or self.near_miss
 
     @property
     def person(self) -> str | None:
@@ -104,7 +111,8 @@ def judge(
 ) -> Decision:
     """Every check that is enforced must pass for `nearest`, the person who matched best."""
     if not passes(scores.voice):
-        return Decision(Reason.UNKNOWN_VOICE, scores)
+        near = scores.voice is not None and NEAR_MISS_MARGIN <= scores.voice < 0
+        return Decision(Reason.UNKNOWN_VOICE, scores, near_miss=nearest if near else None)
     if field_enforced and not passes(scores.field):
         return Decision(Reason.WRONG_FIELD, scores, nearest)
     if challenged and not passes(scores.digits):

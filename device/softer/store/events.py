@@ -11,17 +11,21 @@ from typing import Any
 import msgspec
 
 from softer.door.access import name_key
-from softer.door.events import Event, Kind, Way
+from softer.door.events import Event, Kind, Measurement, Way
 from softer.errors import BadInput, Damaged
 from softer.identity.decision import Reason
 from softer.store import schema
 from softer.store.database import Database
 
-# About 80 MB. Each kind is bounded by itself, so that no flood of refusals pushes out an entry.
+# About 100 MB, or 200 with margins.
+# Each kind is bounded by itself, so that no flood of refusals pushes out an entry.
 MOST_EVENTS_PER_KIND = 1_000_000
 LONGEST_DETAIL = 300
+# So that counting is as quick on any log: a month at 400 visits a day, each with four events.
+MOST_COUNTED = 50_000
 
 _UNKNOWN_TIME = datetime(2000, 1, 1, tzinfo=UTC)
+_MEASUREMENT = msgspec.json.Decoder(Measurement)
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,9 @@ class EventStore(Database):
     def append(self, event: Event) -> Event:
         """The event as stored, with its id."""
         person_id = event.person_id or (event.person and self._id_of(event.person))
-        event = replace(event, detail=event.detail[:LONGEST_DETAIL], person_id=person_id)
+        nearest_id = event.nearest and self._id_of(event.nearest)
+        detail = event.detail[:LONGEST_DETAIL]
+        event = replace(event, detail=detail, person_id=person_id, nearest_id=nearest_id)
         return replace(event, id=self._insert(None, event, restored=False))
 
     def last_event_id(self) -> int:
@@ -49,6 +55,7 @@ class EventStore(Database):
         limit: int = -1,
         newest: bool = False,
         kinds: Collection[Kind] = (),
+        reasons: Collection[Reason] = (),
         person: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
@@ -56,16 +63,21 @@ class EventStore(Database):
     ) -> list[Event]:
         """In the order they happened. A `limit` keeps the first, or else the `newest`.
 
-        A `person`'s include those under a former name. Without `restored`, those that came from a
-        backup are left out. A row that cannot be trusted comes back as an event of kind `damaged`.
+        A `person`'s include those under a former name, and those where they were nearest. Without
+        `restored`, those that came from a backup are left out. A row that cannot be trusted comes
+        back as an event of kind `damaged`.
         """
         clauses: list[tuple[str, Collection[object]]] = [("id > ?", [after])]
         if kinds:
-            clauses.append((f"kind IN ({', '.join('?' * len(kinds))})", kinds))
+            clauses.append((_among("kind", kinds), kinds))
+        if reasons:
+            clauses.append((_among("reason", reasons), reasons))
         if person is not None:
             spellings = self.logged_spellings(person)
-            named = f"person IN ({', '.join('?' * len(spellings))})"
-            clauses.append((f"({named} OR person_id = ?)", [*spellings, self._id_of(person)]))
+            named = _among("person", spellings)
+            nearest = f"nearest_id IN (SELECT person_id FROM events WHERE {named})"
+            test = f"({named} OR ? IN (person_id, nearest_id) OR {nearest})"
+            clauses.append((test, [*spellings, self._id_of(person), *spellings]))
         if since is not None:
             clauses.append(("at >= ?", [since.timestamp()]))
         if until is not None:
@@ -79,6 +91,22 @@ class EventStore(Database):
             limit,
         )
         return [_decode(row) for row in (reversed(rows) if newest else rows)]
+
+    def count_attempts(self, since: datetime) -> list[tuple[str, Reason, int]]:
+        """By the id of the person, or else of the nearest, and by reason."""
+        rows = self._rows(
+            "SELECT coalesce(person_id, nearest_id) AS who, reason, count(*) FROM "
+            "(SELECT at, kind, reason, person_id, nearest_id FROM events ORDER BY id DESC LIMIT ?) "
+            "WHERE kind IN (?, ?) AND at >= ? AND typeof(who) = 'text' GROUP BY who, reason",
+            *(MOST_COUNTED, Kind.ADMITTED, Kind.REFUSED, since.timestamp()),
+        )
+        known = set(Reason)  # any other is damage
+        return [(who, Reason(reason), count) for who, reason, count in rows if reason in known]
+
+    def names_of_removed(self) -> dict[str, str]:
+        """By id, with pseudonyms for the erased. The index saves reading the whole log."""
+        gone = self.events(kinds=(Kind.REMOVED, Kind.ERASED))
+        return {e.person_id: e.person for e in gone if e.person and e.person_id}
 
     def count_damaged_events(self) -> int:
         with self._within("BEGIN") as connection:
@@ -190,11 +218,13 @@ class EventStore(Database):
             event.detail,
             event.operator,
             event.person_id,
+            event.nearest_id,
+            event.measured and msgspec.json.encode(event.measured).decode(),
             int(restored),
         )
         with self.transaction() as connection:
             number = connection.execute(
-                "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", (number, *fields)
+                f"REPLACE INTO events VALUES (?, {'?, ' * len(fields)}NULL)", (number, *fields)
             ).lastrowid
             checksum = schema.checksum(number, *fields)
             connection.execute("UPDATE events SET checksum = ? WHERE id = ?", (checksum, number))
@@ -205,6 +235,10 @@ class EventStore(Database):
             text = self.setting(schema.LOG_PRUNED) or "{}"
             return msgspec.json.decode(text, type=dict[str, float])
         return {}
+
+
+def _among(column: str, values: Collection[object]) -> str:
+    return f"{column} IN ({', '.join('?' * len(values))})"
 
 
 def _is_same(one: Event, other: Event) -> bool:
@@ -222,19 +256,24 @@ def _rows_about(
         return any(key in str(text).casefold() for key in keys) if text else False
 
     rows = connection.execute("SELECT * FROM events")
-    return [row for row in rows if row[8] in person_ids or holds_name(row[4]) or holds_name(row[6])]
+    return [
+        row
+        for row in rows
+        if row[8] in person_ids or row[9] in person_ids or holds_name(row[4]) or holds_name(row[6])
+    ]
 
 
 def _decode(row: tuple[Any, ...]) -> Event:
     number, at = row[0], _UNKNOWN_TIME
     with suppress(ValueError, TypeError, OverflowError, OSError):
-        _, seconds, kind, way, name, reason, detail, operator, person_id, _, checksum = row
+        _, seconds, kind, way, name, reason, detail, operator, person_id, *more = row
+        nearest_id, text, _, checksum = more
         if 0 <= seconds < 2**32:
             at = datetime.fromtimestamp(seconds, UTC)
             texts = isinstance(name, str | None) and isinstance(detail, str)
             if texts and checksum == schema.checksum(*row[:-1]):
                 why = None if reason is None else Reason(reason)
-                return Event(
-                    at, Kind(kind), Way(way), name, why, detail, number, operator, person_id
-                )
+                measured = None if text is None else _MEASUREMENT.decode(text)
+                about = name, why, detail, number, operator, person_id, measured
+                return Event(at, Kind(kind), Way(way), *about, nearest_id=nearest_id)
     return Event(at, Kind.DAMAGED, Way.DOOR, id=number if isinstance(number, int) else 0)

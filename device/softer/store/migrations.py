@@ -209,9 +209,9 @@ def _identify_events(connection: sqlite3.Connection, id_of: LoggedIds) -> None:
         whole, person_id = stored == checksum(*row[:-1]), None
         with suppress(BadInput, AttributeError):  # a name that was damaged in format 1
             person_id = id_of(fields[2], fields[4])
-        fields += [None, person_id, restored]
+        fields += [None, person_id, None, None, restored]
         fields.append(checksum(*fields) if whole else None)
-        connection.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", fields)
+        connection.execute(f"INSERT INTO events VALUES ({', '.join('?' * len(fields))})", fields)
     used = connection.execute("SELECT max(seq) FROM sqlite_sequence").fetchone()[0]
     skip_event_ids(connection, used or 0)
 

@@ -20,8 +20,8 @@ TABLES = {
     "settings": "CREATE TABLE settings (key TEXT, checksum INTEGER, value TEXT)",
     "events": """CREATE TABLE events (
         id INTEGER PRIMARY KEY AUTOINCREMENT, at REAL, kind TEXT, way TEXT, person TEXT,
-        reason TEXT, detail TEXT, operator TEXT, person_id TEXT, restored INTEGER,
-        checksum INTEGER)""",
+        reason TEXT, detail TEXT, operator TEXT, person_id TEXT, nearest_id TEXT, measured TEXT,
+        restored INTEGER, checksum INTEGER)""",
     "events_by_kind": "CREATE INDEX events_by_kind ON events (kind, id)",
 }
 # Every store has these, so that a lost row reads as damage and not as "no lockdown".

@@ -1,5 +1,6 @@
 """`softer log`."""
 
+import re
 import time
 from contextlib import nullcontext, suppress
 from datetime import UTC, date, datetime, timedelta
@@ -12,6 +13,7 @@ from softer.door.access import tidy_name
 from softer.door.events import Kind
 from softer.door.validity import parse_span
 from softer.errors import BadInput
+from softer.identity.decision import Reason
 from softer_tools.cli import log_formats
 from softer_tools.cli.common import AsJson, each_door, warn
 from softer_tools.doors.log import read_log
@@ -19,21 +21,29 @@ from softer_tools.doors.log import read_log
 _POLL_S = 0.5
 
 
+def _dated(text: str) -> str:
+    """With a date in place of `today` or `yesterday`."""
+    today = datetime.now().astimezone().date()
+    days = {"today": today, "yesterday": today - timedelta(days=1)}
+    return re.sub(r"(?ai)^(?:today|yesterday)\b", lambda day: str(days[day[0].lower()]), text)
+
+
 def _start(text: str) -> datetime:
     if (ago := parse_span(text)) is not None:
         return datetime.now(UTC) - ago
     try:
-        return datetime.fromisoformat(text).astimezone()
+        return datetime.fromisoformat(_dated(text)).astimezone()
     except (ValueError, OverflowError, OSError):
         raise typer.BadParameter(
-            f'write {text!r} like 2027-03-31 or "2027-03-31 18:00", or as an age: 90m, 12h, 7d'
+            f'write {text!r} like 2027-03-31, "2027-03-31 18:00", yesterday or "today 08:00", '
+            "or as an age: 90m, 12h, 7d"
         ) from None
 
 
 def _end(text: str) -> datetime:
     """A day given without a time is included whole."""
     with suppress(ValueError, OverflowError):
-        text = str(date.fromisoformat(text) + timedelta(days=1))
+        text = str(date.fromisoformat(_dated(text)) + timedelta(days=1))
     return _start(text)
 
 
@@ -46,14 +56,22 @@ def log(
         int | None,
         typer.Option("--last", "-n", min=1, max=LOG_PAGE, metavar="N", help="Only the newest N."),
     ] = None,
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this person, and their near misses.")
+    ] = None,
     kind: Annotated[
         list[Kind] | None,
         typer.Option(metavar="KIND", help=f"May be repeated: {', '.join(Kind)}."),
     ] = None,
+    reason: Annotated[
+        list[Reason] | None,
+        typer.Option("--reason", metavar="REASON", help=f"May be repeated: {', '.join(Reason)}."),
+    ] = None,
     since: Annotated[
         datetime | None,
-        typer.Option(parser=_start, metavar="WHEN", help="A date, a date and time, or 12h or 7d."),
+        typer.Option(
+            parser=_start, metavar="WHEN", help="A date, a date and time, yesterday, or 12h or 7d."
+        ),
     ] = None,
     until: Annotated[
         datetime | None,
@@ -62,11 +80,11 @@ def log(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show the audit log, oldest first."""
+    """Show the audit log, oldest first, with what to do about each refusal."""
     if as_csv and as_json:
         raise BadInput("give --csv or --json, not both")
     name = None if person is None else tidy_name(person)
-    query = ReadLog(0, last, frozenset(kind or ()), name, since, until)
+    query = ReadLog(0, last, frozenset(kind or ()), name, since, until, frozenset(reason or ()))
     ending = suppress(KeyboardInterrupt) if follow else nullcontext()  # the only way to stop
     with each_door(context) as doors, ending:
         width = max(len(str(target)) for target in doors.targets) if doors.several else 0

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from softer.admin import requests
-from softer.admin.requests import AccessChange, PersonStatus
+from softer.admin.requests import RECENT_DAYS, AccessChange, PersonStatus, VisitCount
 from softer.door.access import damage_report, new_name, tidy_name
 from softer.errors import BadInput
 from softer_tools.cli import options, privacy, sheets
@@ -40,7 +40,7 @@ def list_people(
     as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV that `import` reads.")] = False,
 ) -> None:
-    """Show everyone who is enrolled, with their rules."""
+    """Show everyone who is enrolled, with their rules, and who is refused often."""
     if as_csv and as_json:
         raise BadInput("give --csv or --json, not both")
     with each_door(context) as doors:
@@ -49,14 +49,18 @@ def list_people(
         damaged = {
             where: names for where, names in doors.ask(requests.ListDamaged()).items() if names
         }
+        counts = {} if as_csv else doors.ask(requests.CountVisits())
+        visits = [counts.get(where, {}).get(each.person.id, VisitCount()) for where, each in found]
         if as_json:
-            for where, each in found:
+            for (where, each), count in zip(found, visits, strict=True):
                 more = {"status": each.standing, "voice_erased_on": each.voice_erased_on}
-                print_json({"door": str(where), **asdict(each.person), **more})
+                recent = {**asdict(count), "refused_often": count.refused_often}
+                print_json({"door": str(where), **asdict(each.person), **more, **recent})
         elif as_csv and statuses:
             typer.echo(write_sheet(each.person for _, each in found), nl=False)
         elif found:
             doors.print_table(_HEADINGS, ((where, _row(each)) for where, each in found))
+            _show_refused_often(doors, found, visits)
             _flag_missing_consent(found)
         elif statuses and not damaged:
             typer.echo("Nobody is enrolled.")
@@ -78,6 +82,20 @@ def _row(status: PersonStatus) -> Row:
         f"{person.consented_at:%Y-%m-%d}" if person.consented_at else "not recorded",
         str(person.access),
     )
+
+
+def _show_refused_often(
+    doors: Doors, found: list[tuple[Target, PersonStatus]], visits: list[VisitCount]
+) -> None:
+    lines = [
+        f"  {each.person.name}{doors.at(where)}: {count.refusals} of {count.visits} visits, "
+        f"mostly {count.usual_reason}"
+        for (where, each), count in zip(found, visits, strict=True)
+        if count.refused_often
+    ]
+    if lines:
+        typer.echo(f"\nRefused often in {RECENT_DAYS} days; `softer log --person NAME` says why:")
+        typer.echo("\n".join(lines))
 
 
 def _flag_missing_consent(found: list[tuple[Target, PersonStatus]]) -> None:

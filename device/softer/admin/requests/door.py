@@ -9,8 +9,12 @@ from msgspec import Meta
 from softer.admin.requests.base import Request
 from softer.door.events import Event, Kind
 from softer.door.status import Status
+from softer.identity.decision import Reason
 
 LOG_PAGE = 10_000
+RECENT_DAYS = 30
+# Refused often: more than a stray mishap or two, and enough for the person to notice.
+_OFTEN_REFUSALS, _OFTEN_SHARE = 3, 0.2
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,24 @@ class ReadLog(Request[LogPage], frozen=True):
     person: str | None = None
     since: Annotated[datetime, Meta(tz=True)] | None = None
     until: Annotated[datetime, Meta(tz=True)] | None = None
+    reasons: frozenset[Reason] = frozenset()
+
+
+@dataclass(frozen=True)
+class VisitCount:
+    """Someone's visits in the last `RECENT_DAYS`, with the refusals in which they were nearest."""
+
+    visits: int = 0
+    refusals: int = 0
+    usual_reason: Reason | None = None
+
+    @property
+    def refused_often(self) -> bool:
+        return self.refusals >= _OFTEN_REFUSALS and self.refusals / self.visits >= _OFTEN_SHARE
+
+
+class CountVisits(Request[dict[str, VisitCount]], frozen=True):
+    """By person id."""
 
 
 class GetStatus(Request[Status], frozen=True):

@@ -56,6 +56,6 @@ def event_payload(event: Event, door: str, *, late: bool) -> str:
             "way": event.way,
             "person": event.person,
             "reason": event.reason,
-            "detail": event.detail,
+            "detail": event.public_detail,
         }
     )
