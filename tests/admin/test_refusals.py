@@ -88,6 +88,13 @@ def test_the_log_gives_range_margins_the_nearest_person_and_a_remedy(front):
     assert (rows[0]["digits_margin"], rows[1]["voice_margin"]) == ("0.0", "-1.25")
 
 
+def test_a_recording_is_not_put_down_to_unclear_digits_alone(front):
+    front.visit(("Ben", MISREAD))
+    front.visit(("Ben", Scores(8, 0.5, -3, -10)))
+    assert ["loudspeaker" in each["remedy"] for each in front.attempts()] == [False, True]
+    assert "wrong_digits  sounded like Ben  [" in front.run("log").out
+
+
 def test_a_margin_that_failed_never_reads_as_a_pass(front):
     front.visit((NAME, Scores(-1e-9, math.nan, -math.inf, math.inf)))
     assert front.attempts()[0]["scores"] == {"voice": -0.001}

@@ -10,7 +10,7 @@ from softer.admin import requests
 from softer.admin.requests import VisitCount
 from softer.admin.session import Session
 from softer.door.events import Event, Kind
-from softer.identity.decision import Reason
+from softer.identity.decision import Reason, passes
 from softer.store.store import Store
 
 _ADD_TAKES = "If it was {name}, add takes with `softer enroll --add {argument}`."
@@ -19,6 +19,13 @@ _CALIBRATE = "If it is frequent, run `softer calibrate` and `softer commission`.
 _NOBODY_NEAR = (
     "The voice was near nobody who is enrolled. If it was a member, shield the rig from noise, "
     "or add takes with `softer enroll --add NAME`."
+)
+# The reason is the first check to fail, so these can hide a loudspeaker.
+_BEFORE_LIVENESS = (
+    Reason.UNKNOWN_VOICE,
+    Reason.WRONG_FIELD,
+    Reason.WRONG_DIGITS,
+    Reason.NO_DIGITS_ENROLLED,
 )
 # A check cannot prove who was there, so no sentence takes that for granted.
 _REMEDIES = {
@@ -68,12 +75,15 @@ def remedy(event: Event) -> str | None:
     """What the owner can do about a refusal. Commands are in backticks; the rest is plain text."""
     if event.kind is not Kind.REFUSED or event.reason not in _REMEDIES:
         return None
-    if name := event.person or event.nearest:
-        argument = f"{'-- ' if name.startswith('-') else ''}{shlex.quote(name)}"
-        return _REMEDIES[event.reason].format(name=name, argument=argument)
-    if event.reason is Reason.UNKNOWN_VOICE and event.measured:
+    name = event.person or event.nearest
+    if event.reason is Reason.UNKNOWN_VOICE and event.measured and not name:
         return _NOBODY_NEAR
-    return _REMEDIES[event.reason].format(name="a member", argument="NAME")
+    argument = f"{'-- ' if name.startswith('-') else ''}{shlex.quote(name)}" if name else "NAME"
+    sentence = _REMEDIES[event.reason].format(name=name or "a member", argument=argument)
+    liveness = event.measured.scores.liveness if event.measured else None
+    if event.reason in _BEFORE_LIVENESS and liveness is not None and not passes(liveness):
+        return f"Liveness failed too, so it may have been a loudspeaker. {sentence}"
+    return sentence
 
 
 def with_nearest_named(store: Store, events: Sequence[Event]) -> tuple[Event, ...]:

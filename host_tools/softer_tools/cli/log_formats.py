@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import msgspec
 
 from softer.admin.refusals import remedy
-from softer.door.events import Event, Measurement
+from softer.door.events import SOUNDED_LIKE, Event, Measurement
 from softer.identity.decision import Scores
 from softer_tools.doors.log import DoorEvent
 from softer_tools.spreadsheet.formulas import BYTE_ORDER_MARK, guarded
@@ -52,7 +52,8 @@ def as_text(events: Sequence[DoorEvent], door_width: int) -> str:
 
 def _line(door: str, event: Event, door_width: int) -> str:
     reason = None if event.reason == event.kind.value else event.reason
-    nearest = event.nearest and f"nearest: {event.nearest}"
+    said = event.detail.endswith(f"{SOUNDED_LIKE} {event.nearest}")
+    nearest = f"nearest: {event.nearest}" if event.nearest and not said else None
     by = event.operator and f"(by {event.operator})"
     about = event.person, reason, nearest, event.detail, by, _figures(event)
     words = "  ".join(filter(None, about))
