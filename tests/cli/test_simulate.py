@@ -44,7 +44,7 @@ def test_a_simulated_door_serves_visitors_buttons_and_a_broker(tmp_path, model_p
                 unknown = softer(folder, "simulate", "stand", "nobody")
                 assert (unknown.returncode, "choose from" in unknown.stderr) == (2, True)
                 assert softer(folder, "simulate", "press", "exit").returncode == 0
-                wait_until(lambda: "exit" in {e["kind"] for e in peer.events("simulated-front")})
+                wait_until(lambda: "exit" in {e["kind"] for e in peer.events("simulated")})
             finally:
                 door.terminate()
         assert door.returncode == 0

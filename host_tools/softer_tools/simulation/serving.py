@@ -74,7 +74,7 @@ def as_simulated(mqtt: MqttSettings) -> MqttSettings:
     """So that even with a real door's file it neither passes for one, nor joins a real site."""
 
     def marked(name: str) -> str:
-        return name if name.partition("-")[0] == _SIMULATED else f"{_SIMULATED}-{name}"
+        return name if name.partition("-")[0] == _SIMULATED else _SIMULATED
 
     return mqtt.model_copy(update={"door": marked(mqtt.door), "site": marked(mqtt.site)})
 

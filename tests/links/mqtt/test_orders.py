@@ -72,13 +72,13 @@ def test_simulated_doors_share_a_broker_and_keep_apart_from_a_real_site(tmp_path
         LinkedDoor(tmp_path / "two") as two,
     ):
         peer.publish(ORDER + "1", message("lockdown"), retain=True)
-        peer.publish("softer/site/simulated-main/order/1", message("voice_off"), retain=True)
+        peer.publish("softer/site/simulated/order/1", message("voice_off"), retain=True)
         with (
             connected(door, broker.settings("front"), peer),
             connected(one, as_simulated(broker.settings("front")), peer),
-            connected(two, as_simulated(broker.settings("back")), peer),
+            connected(two, as_simulated(broker.settings("simulated-back")), peer),
         ):
-            states = [peer.state(name) for name in ("front", "simulated-front", "simulated-back")]
+            states = [peer.state(name) for name in ("front", "simulated", "simulated-back")]
     assert [(each["lockdown"], each["voice_entry"]) for each in states] == [
         (True, True),
         (False, False),
