@@ -168,3 +168,13 @@ def test_the_real_gpiod_takes_the_claim_with_the_strike_inactive(monkeypatch):
     assert claim[STRIKE].output_value is gpiod.line.Value.INACTIVE
     assert claim[STRIKE].active_low
     assert claim[EXIT].bias is gpiod.line.Bias.PULL_UP
+
+
+def test_a_hold_outlasts_the_pulse_and_ends_by_itself_or_with_the_daemon(header):
+    with strike(pulse_s=0.01) as lock:
+        lock.hold(0.3)
+        await_signal(lock, Signal.HOLD_ENDED)
+        lock.hold(3600)
+    assert header.levels() == [0, 1, 0, 1, 0]
+    (released_s, _), (locked_s, _) = header.changes()[1:3]
+    assert locked_s - released_s > 0.2

@@ -67,6 +67,10 @@ class SteppedLock:
         self.strike.grant(self.clock.monotonic())
         self.step()
 
+    def hold(self, duration_s):
+        self.strike.hold(self.clock.monotonic(), duration_s)
+        self.step()
+
     def relock(self):
         self.strike.relock()
         self.step()

@@ -6,6 +6,7 @@ from softer.admin.requests import LOG_PAGE, LogPage
 from softer.admin.session import Operations, Session
 from softer.door.access import name_key, new_name
 from softer.door.events import Way
+from softer.door.strike import LONGEST_HOLD_S
 from softer.errors import BadInput, NotFound
 from softer.identity.decision import Reason
 
@@ -41,9 +42,18 @@ def _is_known(session: Session, name: str) -> bool:
     return enrolled or bool(session.store.logged_spellings(name))
 
 
-def _unlock(session: Session, _: requests.Unlock) -> None:
-    controller = session.require_live().controller
-    if controller.unlock(Way.OWNER, operator=session.operator) is Reason.LOCKDOWN:
+def _unlock(session: Session, request: requests.Unlock) -> None:
+    live, hold_s = session.require_live(), request.hold_s
+    if hold_s is not None and not 0 < hold_s <= LONGEST_HOLD_S:
+        raise BadInput(
+            f"a timed unlock lasts more than 0 and at most {LONGEST_HOLD_S // 3600} hours"
+        )
+    if hold_s and not live.continuous_duty:
+        raise BadInput(
+            "many strikes overheat if powered for minutes; if this one is rated for continuous "
+            "duty, set `continuous_duty = true` under [strike]"
+        )
+    if live.controller.unlock(Way.OWNER, None, session.operator, hold_s or 0) is Reason.LOCKDOWN:
         raise BadInput("the door is in lockdown; end that first with `softer door lockdown off`")
 
 

@@ -31,6 +31,7 @@ class LiveDoor:
     runner: AttemptRunner
     rig: str
     can_supply_second_factor: bool
+    continuous_duty: bool = False  # of the strike
 
 
 class Session:

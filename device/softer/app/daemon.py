@@ -73,6 +73,7 @@ class Daemon:
             self.runner,
             self._config.audio.rig,
             self._config.can_supply_second_factor,
+            self._config.strike.continuous_duty,
         )
         new_session = partial(Session, self.store, self._clock, live)
         operations: Operations = {Diagnose: lambda *_: self.diagnose(), **self._operations}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 
 from softer.door.audit import AuditLog
@@ -25,6 +26,7 @@ STALE_GRANT_S = 5.0  # any later, and whoever stands there may be someone else
 
 _LOGGED = {
     Signal.EXIT: (Kind.EXIT, Way.EXIT_BUTTON),
+    Signal.HOLD_ENDED: (Kind.RELOCKED, Way.DOOR),
     Signal.OPENED: (Kind.OPENED, Way.DOOR),
     Signal.SHUT: (Kind.SHUT, Way.DOOR),
     Signal.HELD_OPEN: (Kind.HELD_OPEN, Way.DOOR),
@@ -106,7 +108,7 @@ class Controller:
             "voice_entry_off", (Kind.VOICE_ENTRY_OFF, Kind.VOICE_ENTRY_ON), *shared
         )
         self._windows: dict[str | None, float] = {}  # when each opened; `None` is for anyone
-        self._relocked_s = self._windows_closed_s = -math.inf
+        self._relocked_s = self._windows_closed_s = self._hold_ends_s = -math.inf
         self.audit.try_write(Kind.STARTED, Way.DOOR)
         self.refresh()
 
@@ -139,6 +141,7 @@ class Controller:
             lockdown=self._lockdown.engaged,
             voice_entry=not self._voice_off.engaged,
             not_enforced=self.policy.not_enforced,
+            unlocked_until=self._unlocked_until(),
         )
 
     def report_fault(self, part: str, message: str | None) -> None:
@@ -164,6 +167,8 @@ class Controller:
             self.lockout.save_progress()
             with suppress(Damaged):
                 self._display.update(last_person=self.store.setting("last_person"))
+        if self._lockdown.engaged and self._unlocked_until():  # damage engages it with no command
+            self.relock()
         self._display.update(clock_trusted=self.clock.trusted())
         self.audit.retry()
         self.report_fault("store", self.audit.failure)
@@ -172,8 +177,10 @@ class Controller:
 
     # Commands
 
-    def unlock(self, way: Way, asked_s: float | None = None, operator: str | None = None) -> Reason:
-        """Release the strike without a voice. The caller must have authorized the sender."""
+    def unlock(
+        self, way: Way, asked_s: float | None = None, operator: str | None = None, hold_s: int = 0
+    ) -> Reason:
+        """Release the strike for a pulse, or `hold_s`. The caller has authorized the sender."""
         if self._lock is None:
             raise BadInput("this is a terminal: it has no strike to unlock")
         asked_s = self._or_now(asked_s)
@@ -183,18 +190,19 @@ class Controller:
                 if self._lockdown.read():
                     refusal(reason=Reason.LOCKDOWN, detail="unlock")
                     return Reason.LOCKDOWN
-                self.log(Kind.UNLOCKED, way, operator=operator)
+                detail = f"for {timedelta(seconds=hold_s)}" if hold_s else ""
+                self.log(Kind.UNLOCKED, way, detail=detail, operator=operator)
                 self.require_fresh(asked_s)
             self.use_second_factor(None)
-            self.release(asked_s)
+            self.release(asked_s, hold_s)
         except Fault as fault:
             refusal(reason=Reason.FAULT, detail=f"unlock; {fault}")
             raise
         return Reason.ADMITTED
 
     def relock(self) -> None:
-        """End a pulse early, and stop any that is still waiting for the disk."""
-        self._relocked_s = self.clock.monotonic()
+        """End a pulse or a hold early, and stop any that is still waiting for the disk."""
+        self._relocked_s, self._hold_ends_s = self.clock.monotonic(), -math.inf
         if self._lock:
             self._lock.relock()
 
@@ -259,8 +267,8 @@ class Controller:
         if self.clock.monotonic() - granted_s > STALE_GRANT_S:
             raise Fault("the disk took too long to log the entry, so the door stayed locked")
 
-    def release(self, granted_s: float) -> None:
-        """Pulse the strike for a grant that is on disk, unless a lock command has come since."""
+    def release(self, granted_s: float, hold_s: int = 0) -> None:
+        """Release the strike for a grant that is on disk, unless a lock command has come since."""
 
         def revoked() -> bool:
             return self._lockdown.engaged or self._relocked_s > granted_s
@@ -269,9 +277,13 @@ class Controller:
         if revoked():
             raise Fault("a command to lock came while the entry was being logged")
         if self._lock:
-            self._lock.release()
+            if hold_s:
+                self._lock.hold(hold_s)
+                self._hold_ends_s = self.clock.monotonic() + hold_s
+            else:
+                self._lock.release()
             if revoked():  # its own relock may have reached the strike just before this release
-                self._lock.relock()
+                self.relock()
 
     def log_refusal(self, trigger: Trigger, outcome: Outcome) -> None:
         """It names only someone who passed every check. Any other name goes in the detail."""
@@ -295,6 +307,14 @@ class Controller:
         self._windows_closed_s = self.clock.monotonic()
         self._windows.clear()
         return switch.engage(way, operator)
+
+    def _unlocked_until(self) -> datetime | None:
+        """For show only: the strike's process times a hold."""
+        left_s = self._hold_ends_s - self.clock.monotonic()
+        if left_s <= 0:
+            return None
+        now = self.clock.now()
+        return datetime.fromtimestamp(round(now.timestamp() + left_s), now.tzinfo)
 
     def _or_now(self, asked_s: float | None) -> float:
         return self.clock.monotonic() if asked_s is None else asked_s

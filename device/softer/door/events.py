@@ -24,6 +24,7 @@ class Kind(StrEnum):
     ADAPTED = "adapted"  # a template, after a confident admission
     DOORBELL = "doorbell"
     UNLOCKED = "unlocked"  # by command
+    RELOCKED = "relocked"  # at the end of a timed unlock
     EXIT = "exit"
     OPENED = "opened"
     SHUT = "shut"

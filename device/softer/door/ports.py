@@ -45,6 +45,7 @@ class Signal(StrEnum):
     EXIT = "exit"
     RELEASED = "released"
     LOCKED = "locked"
+    HOLD_ENDED = "hold_ended"
     OPENED = "opened"
     SHUT = "shut"
     HELD_OPEN = "held_open"
@@ -63,8 +64,11 @@ class Lock(Protocol):
     def release(self) -> None:
         """Start one pulse, which ends by itself. Raise `Fault` if it did not start."""
 
+    def hold(self, duration_s: float) -> None:
+        """Likewise for this long, in place of any earlier hold, however often the door is used."""
+
     def relock(self) -> None:
-        """End a pulse early, unless the exit button began it."""
+        """End a hold, and a pulse unless the exit button began it."""
 
     def show(self, light: Light) -> None: ...
 

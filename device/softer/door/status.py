@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from softer.door.ports import Light, Lock, Signal
@@ -25,6 +26,7 @@ class Status:
     broker: str | None = None  # `CONNECTED`, or else what is wrong; `None` without a broker
     not_enforced: tuple[str, ...] = ()  # checks, each with its setting
     faults: tuple[str, ...] = ()
+    unlocked_until: datetime | None = None  # during a timed unlock
 
 
 _SENSED = {

@@ -1,7 +1,7 @@
 """When the strike is released: pure logic over monotonic seconds, with no pins and no clock.
 
 The strike is released only by `grant` or by a fresh press of the exit button, and never for longer
-than `pulse_s` after the latest of them.
+than `pulse_s` after the latest of them; or by `hold`, for `LONGEST_HOLD_S` at most.
 """
 
 import math
@@ -43,6 +43,7 @@ class Debounced:
 
 
 LONGEST_PULSE_S = 30.0  # intermittent-duty coils are commonly rated for under a minute
+LONGEST_HOLD_S = 12 * 3600  # a long working day, so that a slip does not last through the next
 LONG_PRESS_S = 2.0
 # A door pushed in the last instant of a pulse reaches its contact after the strike has dropped.
 _SWING_S = 1.0
@@ -64,7 +65,7 @@ class StrikeRules:
 class Strike:
     """Call `step` often, then drive the pins from `released` and `lit`.
 
-    `grant` and `relock` take effect at the next `step`.
+    `grant`, `hold` and `relock` take effect at the next `step`.
     """
 
     def __init__(self, rules: StrikeRules) -> None:
@@ -74,6 +75,7 @@ class Strike:
         self._rules = rules
         self._call, self._exit, self._contact = Debounced(), Debounced(), Debounced()
         self._grant_ends = self._exit_ends = self._last_released = -math.inf
+        self._hold_ends: float | None = None
         self._opened_in_pulse = False
         self._long_call_due = self._held_open_due = math.inf
 
@@ -81,14 +83,19 @@ class Strike:
         self._grant_ends = now + self._rules.pulse_s
         self._opened_in_pulse = False
 
+    def hold(self, now: float, duration_s: float) -> None:
+        self._hold_ends = now + min(duration_s, LONGEST_HOLD_S)
+
     def relock(self) -> None:
-        """End a granted pulse. One that the exit button began runs on."""
+        """End a hold and a granted pulse. A pulse that the exit button began runs on."""
         self._grant_ends = -math.inf
+        if self._hold_ends is not None:
+            self._hold_ends = -math.inf
 
     def step(self, now: float, inputs: Inputs) -> list[Signal]:
         """Take one reading of the inputs, and return what has happened since the last."""
         signals = self._watch_exit(now, inputs.exit) + self._watch_call(now, inputs.call)
-        signals += self._follow_pulse(now)
+        signals += self._follow_hold(now) + self._follow_pulse(now)
         if inputs.door_open is not None:
             signals += self._watch_door(now, inputs.door_open)
             signals += self._follow_pulse(now)
@@ -96,9 +103,19 @@ class Strike:
         self.lit = self.released or self.light is Light.LISTENING or blink
         return signals
 
+    def _follow_hold(self, now: float) -> list[Signal]:
+        if self._hold_ends is None:
+            return []
+        if self._contact.level:  # the door may stand open, so the alarm counts from the hold's end
+            self._held_open_due = now + self._rules.held_open_s
+        if now < self._hold_ends:
+            return []
+        self._hold_ends = None
+        return [Signal.HOLD_ENDED]
+
     def _follow_pulse(self, now: float) -> list[Signal]:
         was_released = self.released
-        self.released = now < max(self._grant_ends, self._exit_ends)
+        self.released = self._hold_ends is not None or now < max(self._grant_ends, self._exit_ends)
         if self.released:
             self._last_released = now
         if self.released == was_released:

@@ -72,10 +72,11 @@ class StrikeSettings(SettingsTable):
     pulse_s: float = Field(default=StrikeRules.pulse_s, gt=0, le=LONGEST_PULSE_S, strict=True)
     held_open_s: float = Field(default=StrikeRules.held_open_s, gt=0, strict=True)
     every_exit_sensed: bool = StrikeRules.every_exit_sensed
+    continuous_duty: StrictBool = False  # whether the coil may be powered for hours
 
     @property
     def rules(self) -> StrikeRules:
-        return StrikeRules(**self.model_dump())
+        return StrikeRules(**self.model_dump(exclude={"continuous_duty"}))
 
 
 class GpioSettings(SettingsTable):

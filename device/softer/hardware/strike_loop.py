@@ -3,6 +3,7 @@
 Commands arrive on standard input and reports leave on standard output, a line each:
 
     release NUMBER DEADLINE    answered by `done NUMBER`, unless the monotonic deadline has passed
+    hold NUMBER DEADLINE S     likewise, and released for S seconds
     check NUMBER DEADLINE      answered likewise, to show that the loop is running
     relock
     show LIGHT
@@ -67,6 +68,9 @@ def _execute(strike: Strike, command: str) -> str | None:
     match command.split():
         case ["release", number, deadline] if now < float(deadline):
             strike.grant(now)
+            return number
+        case ["hold", number, deadline, duration_s] if now < float(deadline):
+            strike.hold(now, float(duration_s))
             return number
         case ["check", number, _]:
             return number

@@ -87,11 +87,10 @@ class StrikeProcess:
         return self._process.pid
 
     def release(self) -> None:
-        try:
-            self._ask("release")
-        except Fault:
-            self.relock()  # in case it was carried out, and only the answer is late
-            raise
+        self._ask_to_release("release")
+
+    def hold(self, duration_s: float) -> None:
+        self._ask_to_release("hold", str(duration_s))
 
     def check(self) -> None:
         """Raise `Fault` unless the strike's loop is running."""
@@ -115,11 +114,18 @@ class StrikeProcess:
             self._signals.clear()
             return signals
 
-    def _ask(self, verb: str) -> None:
+    def _ask_to_release(self, verb: str, argument: str = "") -> None:
+        try:
+            self._ask(verb, argument)
+        except Fault:
+            self.relock()  # in case it was carried out, and only the answer is late
+            raise
+
+    def _ask(self, verb: str, argument: str = "") -> None:
         deadline = time.monotonic() + RELEASE_WITHIN_S  # every process reads the same clock
         with self._asking:
             self._asked += 1
-            self._send(f"{verb} {self._asked} {deadline}")
+            self._send(f"{verb} {self._asked} {deadline} {argument}")
             self._await_answer(RELEASE_WITHIN_S + _ANSWER_GRACE_S)
 
     def _await_answer(self, timeout_s: float) -> None:

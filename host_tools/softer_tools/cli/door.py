@@ -9,6 +9,8 @@ import typer
 from softer.admin import requests
 from softer.admin.requests import Request
 from softer.door.status import CONNECTED, Status
+from softer.door.validity import parse_span
+from softer.errors import BadInput
 from softer_tools.cli.common import (
     AsJson,
     connect,
@@ -48,6 +50,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 def _summary(found: Status) -> str:
     """The lock, and then whatever is out of the ordinary."""
     lock = {True: "locked", False: "unlocked", None: "no strike"}[found.locked]
+    lock += f" until {found.unlocked_until:%H:%M}" if found.unlocked_until else ""
     alarms = ("open", "held_open", "forced_open", "lockdown", "paused", "locked_out")
     notes = [name.replace("_", " ") for name in alarms if getattr(found, name)]
     notes += ["voice entry off"] * (not found.voice_entry) + ["clock not set"] * (
@@ -60,7 +63,7 @@ def _summary(found: Status) -> str:
 def _print_status(found: Status) -> None:
     words: dict[object, str] = {True: "yes", False: "no", None: "-"}
     rows = [
-        (name.replace("_", " "), words.get(value, value))
+        (name.replace("_", " "), words.get(value, str(value)))
         for name, value in asdict(found).items()
         if not isinstance(value, tuple)
     ]
@@ -70,16 +73,30 @@ def _print_status(found: Status) -> None:
 
 
 @door.command()
-def unlock(context: typer.Context) -> None:
-    """Release the strike for one pulse."""
+def unlock(
+    context: typer.Context,
+    span: Annotated[
+        str | None,
+        typer.Option("--for", metavar="SPAN", help="Stay unlocked this long, like 30m or 1h."),
+    ] = None,
+) -> None:
+    """Release the strike for one pulse, or for a time."""
+    duration = None if span is None else parse_span(span)
+    if span is not None and duration is None:
+        raise BadInput(f"write {span[:100]!r} as a span, like 30m or 1h")
     with connect(context) as connected:
-        connected.ask(requests.Unlock())
-    typer.echo("Unlocked. The door relocks by itself.")
+        connected.ask(requests.Unlock(None if duration is None else int(duration.total_seconds())))
+    if duration:
+        typer.echo(
+            f"Unlocked for {span}. `softer door lock`, a lockdown or a restart ends it early."
+        )
+    else:
+        typer.echo("Unlocked. The door relocks by itself.")
 
 
 @door.command()
 def lock(context: typer.Context) -> None:
-    """End a pulse early."""
+    """End a pulse or a timed unlock early."""
     _command(context, requests.Relock(), "Locked, unless someone has just pressed the exit button.")
 
 

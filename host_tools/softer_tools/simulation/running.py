@@ -67,7 +67,8 @@ class RunningDoor:
     ) -> None:
         folder = folder.resolve()
         folders = Folders(state=folder / "state", sockets=folder)
-        self.config = config.model_copy(update={"folders": folders, "gpio": None})
+        strike = config.strike.model_copy(update={"continuous_duty": True})
+        self.config = config.model_copy(update={"folders": folders, "gpio": None, "strike": strike})
         self.bench = bench or Bench(Site(rig_named(config.audio.rig)))
         self.door = SimulatedDoor(self.bench.site)
         self.pins = PinHarness(folder)

@@ -35,7 +35,7 @@ class GetStatus(Request[Status], frozen=True):
 
 
 class Unlock(Request[None], frozen=True):
-    pass
+    hold_s: int | None = None  # in place of one pulse
 
 
 class Relock(Request[None], frozen=True):
