@@ -28,6 +28,7 @@ def test_set_changes_only_the_rules_that_are_given(state):
         "until_time": None,
         "groups": None,
         "entries": None,
+        "credential_alone": False,
     }
 
 

@@ -27,7 +27,7 @@ def test_the_shipped_file_wires_an_active_high_strike_to_gpio12(read):
 
 def test_every_commented_line_is_valid_and_shows_the_true_default(read):
     shipped = read(SHIPPED)
-    full = read(re.sub(r"^# (\w+ = |\[mqtt])", r"\1", SHIPPED, flags=re.M))
+    full = read(re.sub(r"^# (\w+ = |\[mqtt]|\[reader])", r"\1", SHIPPED, flags=re.M))
     assert (full.audio, full.strike, full.door) == (shipped.audio, shipped.strike, shipped.door)
     assert full.gpio.model_copy(update={"contact": None, "light": None}) == shipped.gpio
     assert full.mqtt.allow == frozenset()
@@ -41,6 +41,10 @@ def test_a_file_saved_on_windows_reads_the_same(read):
     ("text", "message"),
     [
         ("[strike]\npulse = 3", "strike.pulse: unknown key; did you mean strike.pulse_s"),
+        ("[reader]\nd0 = 23\nd1 = 24", "reader: it needs a strike"),
+        ("[gpio]\nstrike = 12\n[reader]\nd0 = 23\nd1 = 23", "reader.d1: GPIO23 is also for reader"),
+        ("[gpio]\nstrike = 12\n[reader]\nd0 = 12\nd1 = 23", "reader.d0: GPIO12 is also for gpio"),
+        ("[gpio]\nstrike = 12\n[reader]\nd0 = 14\nd1 = 23", "reader.d0: .* the serial console"),
         ("[GPIO]\nstrike = 12", "GPIO: unknown key; did you mean gpio"),
         ("[door]\npulse_s = 3", "door.pulse_s: unknown key; did you mean strike.pulse_s"),
         ("[strike]\npulse_s = 500", "strike.pulse_s: .* 30"),

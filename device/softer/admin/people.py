@@ -51,7 +51,7 @@ def require_second_factor_source(session: Session, change: AccessChange) -> None
     if change.second_factor and session.live and not session.live.can_supply_second_factor:
         raise BadInput(
             "nothing can supply a second factor at this door, so they could never get in; "
-            'first add "open_window" to `allow` under [mqtt]'
+            'first set up a [reader], or add "open_window" to `allow` under [mqtt]'
         )
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from softer.admin import requests
+from softer.admin.credentials import held_credentials
 from softer.admin.mentions import Mentions, names_of_others, replace_names
 from softer.admin.people import remove_people
 from softer.admin.requests import Erasure, PersonalData
@@ -56,7 +57,8 @@ def _export(session: Session, request: requests.ExportPersonalData) -> PersonalD
         session.log(Kind.EXPORTED, name, f"their data{', with the template' if template else ''}")
         groups = tuple(filter(None, map(store.shared_rules().group, person.access.groups or ())))
         consents = tuple(store.record_of(person).consent_history)
-    return PersonalData(name, person, groups, consents, events, template)
+        held = next(each for each in held_credentials(store) if each.person.id == person.id)
+    return PersonalData(name, person, groups, consents, events, template, held.badges, held.pins)
 
 
 def _own_events(

@@ -16,7 +16,13 @@ from softer.door.policy import Policy
 from softer.errors import BadInput
 from softer.hardware.boards import BOARDS, HAT_BUTTON_GPIO
 from softer.hardware.pins import PERIPHERAL_PINS
-from softer.hardware.settings import AudioSettings, GpioSettings, SettingsTable, StrikeSettings
+from softer.hardware.settings import (
+    AudioSettings,
+    GpioSettings,
+    ReaderSettings,
+    SettingsTable,
+    StrikeSettings,
+)
 from softer.links.control.protocol import DEFAULT_SOCKET
 from softer.links.mqtt.settings import MqttSettings
 
@@ -62,6 +68,7 @@ class Config(SettingsTable):
 
     audio: AudioSettings = AudioSettings()
     gpio: GpioSettings | None = None
+    reader: ReaderSettings | None = None
     strike: StrikeSettings = StrikeSettings()
     voice: VoiceSettings = VoiceSettings()
     door: Policy = Policy()
@@ -69,9 +76,16 @@ class Config(SettingsTable):
     folders: Folders = Folders()
 
     @property
-    def can_supply_second_factor(self) -> bool:
-        """Whether anything can open a second-factor window, which only MQTT does."""
+    def can_open_window(self) -> bool:
         return self.mqtt is not None and "open_window" in self.mqtt.allow
+
+    @property
+    def takes_badges(self) -> bool:
+        return self.reader is not None
+
+    @property
+    def can_supply_second_factor(self) -> bool:
+        return self.can_open_window or self.takes_badges
 
     @model_validator(mode="after")
     def _the_system_takes_every_text(self) -> Self:
@@ -110,6 +124,21 @@ class Config(SettingsTable):
                 )
         if self.strike.every_exit_sensed and not {"exit", "contact"} <= pins.keys():
             raise ValueError("strike.every_exit_sensed: it needs gpio.exit and gpio.contact")
+        return self
+
+    @model_validator(mode="after")
+    def _reader_pins_are_free(self) -> Self:
+        if self.reader is None:
+            return self
+        if self.gpio is None:
+            raise ValueError("reader: it needs a strike, under [gpio]")
+        board = self.audio.profile
+        taken = {**PERIPHERAL_PINS, **(board.taken_pins if board else {})}
+        taken |= {pin.gpio: f"gpio.{role}" for role, pin in self.gpio.pins.items()}
+        for line, gpio in self.reader:
+            if gpio in taken:
+                raise ValueError(f"reader.{line}: GPIO{gpio} is also for {taken[gpio]}")
+            taken[gpio] = f"reader.{line}"
         return self
 
 
@@ -199,6 +228,7 @@ def _known_keys() -> list[str]:
     tables: dict[str, type[BaseModel]] = {
         "audio": AudioSettings,
         "gpio": GpioSettings,
+        "reader": ReaderSettings,
         "strike": StrikeSettings,
         "voice": VoiceSettings,
         "door": Policy,

@@ -9,13 +9,15 @@ from typing import Self
 
 from softer.admin.session import LiveDoor, Operations, Session
 from softer.app.config import Config
-from softer.app.doctor import checks, live_checks, record_checks
+from softer.app.doctor import checks, credential_checks, live_checks, record_checks
 from softer.app.doctor.findings import Check, Diagnose, Finding, run_checks
 from softer.door.controller import Controller
+from softer.door.events import Way
 from softer.door.ports import Audio, Clock, Lock
 from softer.door.prompts import Prompts
 from softer.door.runner import AttemptRunner
 from softer.errors import BadInput, SofterError
+from softer.hardware.wiegand import ReaderLines, WiegandReader
 from softer.identity.speaker.engines import VoiceEngine, load_engine
 from softer.identity.speaker.model_file import find_model
 from softer.links.control.server import ControlServer
@@ -45,6 +47,7 @@ class Daemon:
         lock: Lock | None,
         clock: Clock,
         *,
+        reader: ReaderLines | None = None,
         accept_simulated_bank: bool = False,
         hardware_checks: Sequence[Check] = (),
         operations: Operations | None = None,
@@ -65,6 +68,7 @@ class Daemon:
             accept_simulated_bank=accept_simulated_bank,
         )
         self._has_lock = lock is not None
+        self._reader = WiegandReader(reader) if reader else None
 
     def __enter__(self) -> Self:
         folders = self._config.folders
@@ -88,6 +92,8 @@ class Daemon:
         self._keep_running("buttons", self._poll)
         self._keep_running("restrictions", self._store_restrictions)
         self._keep_running("runner", lambda: self.runner.step(_POLL_S))
+        if self._reader:
+            self._keep_running("reader", partial(self._read_credentials, self._reader))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -115,6 +121,7 @@ class Daemon:
                 *self._hardware_checks,
                 *live_checks.of_door(self.store, self.runner, self._config),
                 *record_checks.of_records(self.store),
+                credential_checks.of_credentials(self.store, self._config),
                 live_checks.of_sonar(self.controller, self.runner),
                 *checks.of_environment(self._config, self._clock),
                 live_checks.of_status(self.controller),
@@ -142,6 +149,10 @@ class Daemon:
         self.controller.poll(_POLL_S)
         if not self._has_lock:
             self._stopping.wait(_POLL_S)
+
+    def _read_credentials(self, reader: WiegandReader) -> None:
+        for credential in reader.read(_POLL_S):
+            self.controller.present(credential, Way.READER)
 
     def _store_restrictions(self) -> None:
         self.controller.restrictions.wait(_POLL_S)

@@ -79,11 +79,15 @@ def _serve(config: Config, strike: StrikeProcess | None, stop: SimpleQueue[int])
     from softer.hardware.alsa import AlsaAudio
     from softer.hardware.card import Card
     from softer.hardware.clock import SystemClock
+    from softer.hardware.reader_lines import GpiodReaderLines
 
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     with AlsaAudio(Card(config.audio)) as audio:
         hardware = [*card_checks.of_card(audio), *checks.of_pins(config.gpio)]
-        with Daemon(config, audio, strike, SystemClock(), hardware_checks=hardware) as daemon:
+        reader = GpiodReaderLines(config.reader.d0, config.reader.d1) if config.reader else None
+        with Daemon(
+            config, audio, strike, SystemClock(), reader=reader, hardware_checks=hardware
+        ) as daemon:
             daemon.watch("audio", audio.check)
             systemd.notify("READY=1")
             # Nothing in this loop touches the disk or the network. Were either hung, a restart

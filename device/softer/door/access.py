@@ -73,6 +73,7 @@ class Access:
     until_time: time | None = None  # on `valid_until`, that minute not included
     groups: tuple[str, ...] | None = None  # one of which must admit them; so with none, none does
     entries: int | None = None  # that are left on their pass
+    credential_alone: bool = False  # whether their badge or PIN admits them without their voice
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "allow", stored_schedule(self.allow))
@@ -107,6 +108,7 @@ class Access:
         return not self.suspended and (
             other.suspended
             or other.second_factor > self.second_factor
+            or self.credential_alone > other.credential_alone
             or self.account not in (None, other.account)
             or exceeds(self.starts, other.starts, operator.lt)
             or exceeds(self.ends, other.ends, operator.gt)
@@ -125,6 +127,7 @@ class Access:
             self.entries is not None
             and f"{self.entries} {'entry' if self.entries == 1 else 'entries'} left",
             self.second_factor and "second factor",
+            self.credential_alone and "badge or PIN alone",
             self.account and f"account {self.account}",
         ]
         return "; ".join(rule for rule in rules if isinstance(rule, str)) or "any time"

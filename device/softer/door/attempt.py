@@ -7,17 +7,18 @@ from dataclasses import replace
 from functools import partial
 
 from softer.acoustics.ranging import Presence, Range
-from softer.door.access import Person, refusal_by_rules
+from softer.door.admission import Outdated, admit, enters_alone, identify, require_access, rules_now
 from softer.door.audio_session import AudioSession
 from softer.door.challenge import NO_FACE, verify_answer
 from softer.door.controller import Controller
+from softer.door.credentials import Credential
 from softer.door.events import Kind, Way
-from softer.door.lockout import DOOR, login_key, person_key
+from softer.door.lockout import CREDENTIALS, DOOR, login_key, person_key
 from softer.door.prompts import Cue
 from softer.door.snapshot import Snapshot, Snapshots
 from softer.door.trigger import Outcome, Refused, Trigger
 from softer.errors import Fault, SofterError
-from softer.identity.decision import Reason
+from softer.identity.decision import Decision, Reason
 from softer.identity.digits.script import draw_challenge
 from softer.identity.speaker.adaptation import adapted
 from softer.identity.verifier import Match, Roster
@@ -44,14 +45,19 @@ def run_attempt(
     """Any step may end it, by raising `Refused` or any error. Only the last step opens the door."""
     outcome = Outcome.refused(Reason.FAULT)
     try:
-        # 1. Voice entry is allowed, and someone is enrolled.
+        # 1. Any badge or PIN names someone, voice entry is allowed, and someone is enrolled.
+        if credential := trigger.credential:
+            holder = identify(credential, trigger, door)
+            trigger = replace(trigger, person=holder.name)
+            if enters_alone(holder, door):
+                return _admit_alone(credential, holder.name, trigger, door, audio)
         door.require_voice_entry(trigger, trigger.person)
         snapshot = snapshots.checked()
         roster = _candidates(snapshot.roster, trigger)
 
         def ask(face: Range, first: Match | None = None) -> tuple[Outcome, Match | None]:
             challenge = draw() if door.policy.challenge == "digits" else None
-            refusal = _rules(trigger, door)
+            refusal = rules_now(trigger, door)
             eligible = {person.name for person in door.store.people() if not refusal(person)}
             checked, match = verify_answer(
                 audio, snapshot.verifier, roster, challenge, face.distance_m, eligible, first
@@ -83,26 +89,8 @@ def run_attempt(
         if (name := outcome.decision.person) is None:
             raise Refused(outcome.decision.reason, outcome.detail)
 
-        # 5. The rules still allow it. No change can come between them and the log.
-        received_before = door.restrictions.received  # commands that tighten access
-        door.restrictions.store()
-        with door.audit.transaction():
-            _require_access(name, trigger, door)
-            if door.store.revision() != snapshot.revision:
-                outcome = replace(outcome, recognized=None)
-                raise Refused(Reason.BUSY, "people or the bank changed during the attempt")
-            door.store.use_entry(name)
-            door.store.set_setting("last_person", name)
-            door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes))
-            door.require_fresh(decided_s)
-        door.use_second_factor(name)
-
-        # 6. The entry is on disk, and nothing has revoked it. A login needs no strike.
-        if door.restrictions.received != received_before:
-            raise Refused(Reason.BUSY, "access was restricted while the entry was being logged")
-        door.require_fresh(decided_s)
-        if trigger.way is not Way.LOGIN:
-            door.release(decided_s)
+        # 5. The rules still allow it, the entry is logged, and only then the strike moves.
+        admit(name, outcome, trigger, door, decided_s, snapshot.revision)
     except Exception as error:
         # Bugs count as failures too, or audio that triggers one would give unlimited challenges.
         outcome = _as_refusal(outcome, error)
@@ -111,14 +99,33 @@ def run_attempt(
         door.lockout.succeed(name)
         with suppress(Fault):
             door.lockout.save()
-    door.refresh()
-    with suppress(Fault):
-        audio.cue(_cue_for(outcome))
+    _conclude(outcome, door, audio)
 
-    # 7. A confident answer moves the template, once nobody is waiting for the disk.
+    # 6. A confident answer moves the template, once nobody is waiting for the disk.
     if outcome.decision.accepted and match:
         _adapt(match, snapshot, snapshots, door)
     return outcome
+
+
+def _admit_alone(
+    credential: Credential, name: str, trigger: Trigger, door: Controller, audio: AudioSession
+) -> Outcome:
+    """It resets no count of failures, or a guest could earn fresh tries at someone's voice."""
+    detail = f"by {credential.kind.noun} alone"
+    outcome = Outcome(Decision(Reason.ADMITTED, speaker=name), detail=detail, recognized=name)
+    try:
+        admit(name, outcome, trigger, door, trigger.asked_s or door.clock.monotonic())
+    except Exception as error:
+        outcome = _as_refusal(outcome, error)
+        _record_refusal(trigger, outcome, door)
+    _conclude(outcome, door, audio)
+    return outcome
+
+
+def _conclude(outcome: Outcome, door: Controller, audio: AudioSession) -> None:
+    door.refresh()
+    with suppress(Fault):
+        audio.cue(_cue_for(outcome))
 
 
 def _candidates(roster: Roster, trigger: Trigger) -> Roster:
@@ -136,7 +143,7 @@ def _apply_rules(outcome: Outcome, trigger: Trigger, door: Controller) -> Outcom
         return outcome
     outcome = replace(outcome, recognized=name)
     try:
-        _require_access(name, trigger, door)
+        require_access(name, trigger, door)
     except Exception as error:
         return _as_refusal(outcome, error)
     return outcome
@@ -152,29 +159,6 @@ def _after_second_answer(first: Outcome, second: Outcome) -> Outcome:
     return first if first_stands else replace(second, first_answer=first.first_answer)
 
 
-def _require_access(name: str, trigger: Trigger, door: Controller) -> None:
-    door.require_voice_entry(trigger, name)
-    person = door.store.person(name)
-    if reason := (_rules(trigger, door)(person) if person else Reason.NOT_ENROLLED):
-        raise Refused(reason)
-
-
-def _rules(trigger: Trigger, door: Controller) -> Callable[[Person], Reason | None]:
-    """What would refuse a person at this moment, if anything."""
-    now, trusted, shared = door.clock.now(), door.clock.trusted(), door.store.shared_rules()
-
-    def refusal(person: Person) -> Reason | None:
-        if trigger.account not in (None, person.access.account):
-            return Reason.NOT_ENROLLED
-        if reason := refusal_by_rules(person.access, now, clock_trusted=trusted, shared=shared):
-            return reason
-        needed = door.policy.second_factor or person.access.second_factor
-        missing = needed and not door.has_second_factor(person.name)
-        return Reason.NO_SECOND_FACTOR if missing else None
-
-    return refusal
-
-
 def _adapt(match: Match, snapshot: Snapshot, snapshots: Snapshots, door: Controller) -> None:
     """Without a challenge, the answer may be a recording. The entry stands whatever fails here."""
     if door.policy.adaptation and door.policy.challenge == "digits" and match.is_confident:
@@ -185,6 +169,8 @@ def _adapt(match: Match, snapshot: Snapshot, snapshots: Snapshots, door: Control
 
 
 def _as_refusal(outcome: Outcome, error: Exception) -> Outcome:
+    if isinstance(error, Outdated):
+        outcome = replace(outcome, recognized=None)
     if isinstance(error, Refused):
         reason, detail = error.reason, error.detail
     elif isinstance(error, SofterError):
@@ -204,13 +190,15 @@ def _record_refusal(trigger: Trigger, outcome: Outcome, door: Controller) -> Non
     unanswered = outcome.decision.reason in (Reason.NO_ANSWER, Reason.CANCELED)
     unanswered = unanswered and not failed_a_check
     name = outcome.recognized
-    if name is not None and not failed_a_check:
+    pending = door.lockout.pending
+    if pending == CREDENTIALS:
+        key = CREDENTIALS
+    elif name is not None and not failed_a_check:
         key = person_key(name)
     elif unanswered and trigger.way is Way.LOGIN and trigger.person:
         key = login_key(trigger.person)
     else:
         key = DOOR
-    pending = door.lockout.pending
     wait_s = door.lockout.fail(key, silent=unanswered)
     with suppress(Fault), door.audit.transaction():
         door.log_refusal(trigger, outcome)

@@ -12,8 +12,9 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from softer.door.audit import AuditLog
+from softer.door.credentials import Credential
 from softer.door.events import Kind, Way
-from softer.door.lockout import Lockout, login_key, person_key
+from softer.door.lockout import CREDENTIALS, DOOR, Lockout, login_key, person_key
 from softer.door.policy import Policy
 from softer.door.ports import Clock, Lock, Signal, Storage
 from softer.door.restrictions import Restrictions, Switch
@@ -134,6 +135,12 @@ class Controller:
                     self.log_refusal(trigger, result.result())
         return result
 
+    def present(
+        self, credential: Credential, way: Way, asked_s: float | None = None
+    ) -> Future[Outcome]:
+        """Queue an attempt by whoever holds a badge or knows a PIN."""
+        return self.request(Trigger(way, credential=credential, asked_s=self._or_now(asked_s)))
+
     def status(self) -> Status:
         """This never waits, whatever the disk is doing."""
         return replace(
@@ -163,7 +170,7 @@ class Controller:
         with suppress(Fault), self.audit.transaction():
             self._lockdown.read()
             self._voice_off.read()
-            self._display.update(locked_out=self.lockout.remaining_s() > 0)
+            self._display.update(locked_out=any(map(self.lockout.remaining_s, (DOOR, CREDENTIALS))))
             self.lockout.save_progress()
             with suppress(Damaged):
                 self._display.update(last_person=self.store.setting("last_person"))

@@ -11,6 +11,7 @@ class Way(StrEnum):
     """By which way something came about."""
 
     BUTTON = "button"
+    READER = "reader"  # of badges, or its keypad
     MQTT = "mqtt"
     LOGIN = "login"
     OWNER = "owner"  # the control socket, or a state folder

@@ -5,7 +5,8 @@ cutting the power draws a new one for free. Counts age out, and waits run down, 
 Both are saved as they go, and a restart takes them up from there.
 
 The door has one count, against strangers. An attempt that is known to be wholly one person's goes
-to a count of their own, and shuts out nobody else.
+to a count of their own, and shuts out nobody else. Unknown badges and wrong PINs have a count too,
+which no entry resets: whoever guesses them gains nothing from the people who come and go.
 """
 
 import math
@@ -34,6 +35,7 @@ SAVE_WAIT_EVERY_S = 10.0  # the most that a restart adds to a wait
 SAVE_COUNTS_EVERY_S = 10 * 60.0
 
 DOOR = "door"
+CREDENTIALS = "credentials"
 
 
 def person_key(name: str) -> str:
@@ -85,7 +87,7 @@ class Lockout:
     """The counts in memory are the true ones, so a wait begins even if it cannot be saved."""
 
     def __init__(self, store: Storage, audit: AuditLog, clock: Clock) -> None:
-        self.pending = False  # whether an attempt is counted in advance, and not yet decided
+        self.pending: str | None = None  # the count that holds an attempt which is not yet decided
         self._store = store
         self._audit = audit
         self._clock = clock
@@ -96,14 +98,19 @@ class Lockout:
     def remaining_s(self, key: str = DOOR) -> float:
         return self._counts().get(key, _NONE).wait_s
 
-    def count_in_advance(self) -> None:
+    def count_in_advance(self, key: str = DOOR) -> None:
         """Store an attempt as failed, until shown otherwise. Raise `Fault` if that fails."""
-        self.pending = True
+        self.pending = key
         try:
             self.save()
         except BaseException:
-            self.pending = False
+            self.pending = None
             raise
+
+    def withdraw(self) -> None:
+        """The pending attempt was no guess. Earlier failures stand."""
+        self.pending = None
+        self.save()
 
     def fail(self, key: str, *, silent: bool) -> float:
         """Put any pending attempt on the count of `key`. Return the wait that it earns."""
@@ -113,7 +120,7 @@ class Lockout:
             count = self._counts().get(key, _NONE)
             if not count.wait_s:  # trying during a wait does not lengthen it
                 self._set({**self._counts(), key: count.failed(silent=silent)})
-            self.pending = False
+            self.pending = None
             return 0.0 if count.wait_s else self.remaining_s(key)
 
     def succeed(self, name: str) -> None:
@@ -122,7 +129,7 @@ class Lockout:
             for key in counts.keys() & {DOOR, person_key(name), login_key(name)}:
                 counts[key] = replace(_NONE, bucket=counts[key].bucket)
             self._set(counts)
-            self.pending = False
+            self.pending = None
 
     def clear(self) -> None:
         self._set({})
@@ -138,8 +145,8 @@ class Lockout:
     def save(self) -> None:
         with self._audit.transaction():
             counts, now_s = dict(self._counts()), self._clock.monotonic()
-            if self.pending:
-                counts[DOOR] = counts.get(DOOR, _NONE).failed()
+            if pending := self.pending:
+                counts[pending] = counts.get(pending, _NONE).failed()
             self._store.set_setting("lockout", msgspec.json.encode(counts).decode())
         self._saved = counts, now_s
 
@@ -165,7 +172,7 @@ class Lockout:
             text = self._store.setting("lockout") or ""
             counts = msgspec.json.decode(text, type=dict[str, FailureCount])
         except (Damaged, msgspec.DecodeError):
-            counts = {DOOR: _WORST}
+            counts = {DOOR: _WORST, CREDENTIALS: _WORST}
         with self._mutex:
             if self._state is None:
                 self._state = self._saved = counts, self._clock.monotonic()

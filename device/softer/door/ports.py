@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from softer.audio.sound import Samples
     from softer.door.access import Person
+    from softer.door.credentials import Credential, Holder
     from softer.door.events import Event
     from softer.door.groups import SharedRules
 
@@ -110,6 +111,8 @@ class Storage(Protocol):
     def people(self) -> list[Person]: ...
 
     def person(self, name: str) -> Person | None: ...
+
+    def holder(self, credential: Credential) -> Holder: ...
 
     def shared_rules(self) -> SharedRules: ...
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from softer.door.credentials import Credential
 from softer.door.events import Way
 from softer.identity.decision import Decision, Reason, passes
 
@@ -14,6 +15,8 @@ class Trigger:
     second_language: bool = False
     account: str | None = None  # that a login asks for
     canceled: Callable[[], bool] = field(default=lambda: False, compare=False)
+    credential: Credential | None = None  # which names the person, and is their second factor
+    asked_s: float | None = None  # when that was presented, on the monotonic clock
 
 
 @dataclass(frozen=True)

@@ -33,13 +33,7 @@ class GpiodPins:
             )
             for pin in self._wiring.outputs + self._inputs
         }
-        try:
-            self._lines = gpiod.request_lines(_header_chip(gpiod), settings, consumer="softer")
-        except OSError as error:
-            raise Fault(
-                f"Cannot claim GPIO {', '.join(map(str, settings))}: {error.strerror}. "
-                "Stop whatever else holds them (`gpioinfo` names it), softerd included."
-            ) from error
+        self._lines = claim_lines(gpiod, settings)
 
     def read(self) -> Inputs:
         values = self._lines.get_values([pin.gpio for pin in self._inputs]) if self._inputs else []
@@ -88,6 +82,16 @@ class RpiGpioPins:
 
 
 BACK_ENDS: dict[str, type[GpiodPins | RpiGpioPins]] = {"gpiod": GpiodPins, "RPi.GPIO": RpiGpioPins}
+
+
+def claim_lines(gpiod: Any, settings: dict[int, Any], **options: Any) -> Any:
+    try:
+        return gpiod.request_lines(_header_chip(gpiod), settings, consumer="softer", **options)
+    except OSError as error:
+        raise Fault(
+            f"Cannot claim GPIO {', '.join(map(str, settings))}: {error.strerror}. "
+            "Stop whatever else holds them (`gpioinfo` names it), softerd included."
+        ) from error
 
 
 def _wrong_board(error: RuntimeError) -> Fault:

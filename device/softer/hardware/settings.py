@@ -1,4 +1,4 @@
-"""The `[audio]`, `[strike]` and `[gpio]` tables of the configuration file."""
+"""The `[audio]`, `[strike]`, `[gpio]` and `[reader]` tables of the configuration file."""
 
 from typing import Annotated, Literal, Self
 
@@ -77,6 +77,13 @@ class StrikeSettings(SettingsTable):
     @property
     def rules(self) -> StrikeRules:
         return StrikeRules(**self.model_dump(exclude={"continuous_duty"}))
+
+
+class ReaderSettings(SettingsTable):
+    """The two data lines of a Wiegand reader or keypad."""
+
+    d0: Gpio
+    d1: Gpio
 
 
 class GpioSettings(SettingsTable):

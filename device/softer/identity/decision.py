@@ -38,6 +38,7 @@ class Reason(StrEnum):
     NO_DIGITS_ENROLLED = "no_digits_enrolled"
     NOT_LIVE = "not_live"
     NO_SONAR = "no_sonar"
+    UNKNOWN_CREDENTIAL = "unknown_credential"
 
     # The rules for a person
     NOT_ENROLLED = "not_enrolled"

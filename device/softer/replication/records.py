@@ -1,6 +1,6 @@
 """The records that doors share, and which value holds where changes conflict: the strictest.
 
-A field that was never written has no value, and reads as the default, which limits nothing.
+A field that was never written has no value, and reads as the default, as for someone just enrolled.
 """
 
 import hashlib
@@ -12,8 +12,10 @@ from typing import Any, Self, TypeVar, cast
 from msgspec import Struct, structs
 
 from softer.door.access import Access, Person, name_key
+from softer.door.credentials import CredentialKind
 from softer.door.groups import Group
 from softer.door.schedule import common_schedule
+from softer.replication.credentials import Issued, KeyedHash
 from softer.replication.register import Register, change_of, new_id
 
 HOLIDAYS = "holidays"  # the id of their record
@@ -39,6 +41,7 @@ _STRICTEST: dict[str, Callable[[Iterable[Any]], Any]] = {
     "ends": _tightest(min),
     "groups": _in_all,
     "entries": _tightest(min),
+    "credential_alone": all,
 }
 _UNLIMITED = Access()
 
@@ -103,6 +106,9 @@ class PersonRecord(_Record, frozen=True, tag="person"):
     consents: Register[Consent] = Register()  # a set that only grows
     # The ids of removed people of the same name, despite whom the owner wants this one.
     follows: frozenset[str] = frozenset()
+    credential_alone: Register[bool] = Register()
+    credentials: Register[Issued] = Register()  # a set
+    revoked: Register[KeyedHash] = Register()  # a set that only grows
 
     @classmethod
     def of(cls, person: Person, change_id: str, voice_version: str = "") -> "PersonRecord":
@@ -181,6 +187,17 @@ class PersonRecord(_Record, frozen=True, tag="person"):
 
     def with_consents_of(self, other: "PersonRecord") -> Self:
         return structs.replace(self, consents=self.consents.merged(other.consents))
+
+    def with_credential(self, issued: Issued, change_id: str) -> Self:
+        return structs.replace(self, credentials=self.credentials.added([issued], change_id))
+
+    def without_credentials(self, kind: CredentialKind, change_id: str) -> Self:
+        hashes = {each.hash for each in self.credentials.values.values() if each.hash.kind is kind}
+        return structs.replace(
+            self,
+            credentials=self.credentials.without(lambda each: each.hash in hashes),
+            revoked=self.revoked.added(hashes, change_id),
+        )
 
     def following(self, removed_ids: Iterable[str]) -> Self:
         return structs.replace(self, follows=self.follows.union(removed_ids))

@@ -86,7 +86,7 @@ class PeopleStore(RecordStore):
         """
         with self.transaction():
             found = self.records([person.id for person in people])
-            if lost := [PersonRecord.of(each, new_id()) for each in people if each.id not in found]:
+            if lost := [_remade_record(each) for each in people if each.id not in found]:
                 self.put_records(lost)
                 self.drop_superseded_damage()
                 found |= {record.id: record for record in lost}
@@ -325,6 +325,13 @@ class PeopleStore(RecordStore):
             with suppress(Damaged):
                 if isinstance(data := self._get("templates", key, "a template", rowid), bytes):
                     yield key, data
+
+
+def _remade_record(person: Person) -> PersonRecord:
+    """It states the one rule whose default is the stricter value, which could not conflict else."""
+    change_id = new_id()
+    record = PersonRecord.of(person, change_id)
+    return record.with_access(person.access, change_id, ["credential_alone"])
 
 
 def _has_voice(record: object, voice: Voice) -> bool:

@@ -11,6 +11,7 @@ import typer
 from softer.admin.accounts import account_exists
 from softer.admin.requests import AccessChange, ListStatuses
 from softer.door.access import Person
+from softer.door.credentials import Credential, CredentialKind
 from softer.errors import BadInput
 from softer_tools.client.connection import Door, Target, Unreachable
 from softer_tools.doors import pending, saved
@@ -63,7 +64,7 @@ def warn_of_unchecked_rules(where: Target, change: AccessChange) -> None:
     if where.state and change.account and not account_exists(change.account):
         warn(f"this machine has no account called {change.account!r}; make sure that the door has")
     if where.state and change.second_factor:
-        warn('a second factor needs "open_window" in `allow` under [mqtt], at the door')
+        warn('at the door, a second factor needs a [reader], or "open_window" in mqtt.allow')
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -174,6 +175,22 @@ def confirm_at_terminal(question: str, *, yes: bool, or_else: str | None = None)
         typer.confirm(question, abort=True)
     elif not yes and or_else:
         raise BadInput(or_else)
+
+
+def read_credential(
+    context: typer.Context, kind: CredentialKind, *, confirm: bool = False
+) -> Credential:
+    """From a hidden prompt or standard input. The command must allow extra arguments."""
+    if context.args:
+        raise BadInput(
+            f"a {kind.noun} is never an argument, which `ps` and the shell's history would show; "
+            "leave it out, and it is asked for"
+        )
+    if _at_terminal():
+        text = typer.prompt(f"The {kind.noun}", hide_input=True, confirmation_prompt=confirm)
+    else:
+        text = sys.stdin.buffer.readline(100).decode(errors="replace") if sys.stdin else ""
+    return Credential.typed(kind, text)
 
 
 def _at_terminal() -> bool:

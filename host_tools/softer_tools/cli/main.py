@@ -26,6 +26,7 @@ _COMMANDS = (
     "commission",
     "verify",
     "people",
+    "credentials",
     "groups",
     "holidays",
     "log",

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from softer.door.credentials import CredentialKind
+from softer.door.events import Kind
 from softer.errors import BadInput
-from softer_tools.cli.common import AsJson, connect, print_json, target
+from softer_tools.cli.common import AsJson, connect, print_json, read_credential, target
 from softer_tools.client.connection import Target
 from softer_tools.simulation import remote
 from softer_tools.simulation.pins import Button
@@ -115,3 +117,25 @@ def press(context: typer.Context, button: Button) -> None:
     """Press the call button or the exit button."""
     with connect(context) as door:
         door.ask(remote.PressButton(button))
+
+
+@simulate.command(context_settings={"allow_extra_args": True})
+def badge(context: typer.Context) -> None:
+    """Hold a badge to the reader. Its number is asked for, or read from standard input."""
+    _use_reader(context, CredentialKind.BADGE)
+
+
+@simulate.command(context_settings={"allow_extra_args": True})
+def pin(context: typer.Context) -> None:
+    """Type a PIN on the keypad. It is asked for, or read from standard input."""
+    _use_reader(context, CredentialKind.PIN)
+
+
+def _use_reader(context: typer.Context, kind: CredentialKind) -> None:
+    request = remote.UseReader(read_credential(context, kind))
+    with connect(context) as door:
+        event = door.ask(request)
+    admitted = event.kind is Kind.ADMITTED
+    result = f"Admitted as {event.person}" if admitted else f"Refused: {event.reason}"
+    typer.echo(f"{result} ({event.detail})." if event.detail else f"{result}.")
+    raise typer.Exit(0 if admitted else 1)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, Struct
 
 from softer.admin.requests import Request
+from softer.door.credentials import Credential
+from softer.door.events import Event
 from softer.door.trigger import Outcome
 from softer.errors import BadInput
 from softer_tools.commissioning.steps import Step, StepKind
@@ -64,6 +66,12 @@ class ClearDoorway(Request[None], frozen=True):
 
 class PressButton(Request[None], frozen=True):
     button: Button
+
+
+class UseReader(Request[Event], frozen=True):
+    """Hold a badge to the reader, or type a PIN and `#`. Replies with the admission or refusal."""
+
+    credential: Credential
 
 
 class PlaceLoudspeaker(Request[None], frozen=True):

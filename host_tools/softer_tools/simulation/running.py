@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,12 +16,15 @@ from softer.admin.session import Operations
 from softer.app.config import Config, Folders, VoiceSettings
 from softer.app.daemon import Daemon
 from softer.door.access import Person
-from softer.door.events import Way
+from softer.door.credentials import Credential
+from softer.door.events import Event, Kind, Way
 from softer.door.runner import LONGEST_ATTEMPT_S
 from softer.door.trigger import Trigger
 from softer.errors import BadInput, Fault
+from softer.hardware.settings import ReaderSettings
 from softer.hardware.strike_process import StrikeProcess
 from softer.identity import serialization
+from softer.identity.decision import Reason
 from softer.identity.speaker.model_file import cached_model_path, find_model
 from softer.identity.take import Take
 from softer.store.store import Store
@@ -30,9 +34,12 @@ from softer_tools.simulation.calibration import SimulatedOperator
 from softer_tools.simulation.clock import PacedAudio, SimulatedClock, WallClock
 from softer_tools.simulation.door import SimulatedDoor
 from softer_tools.simulation.pins import PinHarness, SimulatedPins
+from softer_tools.simulation.reader import SimulatedReader
 from softer_tools.simulation.scene import LOUDSPEAKERS, far_source, loudspeaker, moving, talker
 from softer_tools.simulation.site import Site
 from softer_tools.simulation.visitor import Responder, Visitor
+
+_LOG_POLL_S = 0.05
 
 
 def best_engine() -> tuple[VoiceSettings, str]:
@@ -68,7 +75,9 @@ class RunningDoor:
         folder = folder.resolve()
         folders = Folders(state=folder / "state", sockets=folder)
         strike = config.strike.model_copy(update={"continuous_duty": True})
-        self.config = config.model_copy(update={"folders": folders, "gpio": None, "strike": strike})
+        hardware = {"gpio": None, "strike": strike, "reader": ReaderSettings(d0=23, d1=24)}
+        self.config = config.model_copy(update={"folders": folders, **hardware})
+        self.reader = SimulatedReader()
         self.bench = bench or Bench(Site(rig_named(config.audio.rig)))
         self.door = SimulatedDoor(self.bench.site)
         self.pins = PinHarness(folder)
@@ -94,6 +103,7 @@ class RunningDoor:
                 self._audio,
                 self.strike,
                 self._clock,
+                reader=self.reader,
                 accept_simulated_bank=True,
                 operations=self._operations(),
             )
@@ -144,6 +154,21 @@ class RunningDoor:
             pose = None if height_m is None else people.Person(height_m).pose(self.rng)
             self._standing.enter_context(self.visitor(reply, pose=pose, moves_between_answers=True))
 
+    def use_reader(self, credential: Credential) -> Event:
+        """Whoever stands at the door answers any challenge. Only the log tells what came of it."""
+        store, deadline_s = self.daemon.store, time.monotonic() + LONGEST_ATTEMPT_S
+        with self._doorway:
+            before = store.last_event_id()
+            self.reader.present(Credential.typed(credential.kind, credential.digits))
+            while time.monotonic() < deadline_s:
+                for event in store.events(before, kinds={Kind.ADMITTED, Kind.REFUSED}):
+                    if event.way is Way.READER:
+                        if event.reason is not Reason.BUSY:
+                            self.await_voice_entry()
+                        return event
+                time.sleep(_LOG_POLL_S)
+        raise Fault("the door logged nothing for it; see `softer door status`")
+
     def await_voice_entry(self) -> None:
         """Wait for an enrollment's connection to close, or an attempt to end."""
         with self.daemon.controller.attempts.pause(LONGEST_ATTEMPT_S):
@@ -183,6 +208,7 @@ class RunningDoor:
             ),
             remote.ClearDoorway: lambda *_: self._clear(),
             remote.PressButton: lambda _, ask: self.pins.press(ask.button),
+            remote.UseReader: lambda _, ask: self.use_reader(ask.credential),
             remote.PlaceLoudspeaker: lambda _, ask: self._place(ask.distance_m),
             remote.PlaceFarLoudspeaker: lambda _, ask: self._place_far(ask),
             remote.PlayLoudspeaker: lambda _, ask: self._play(ask.samples),

@@ -8,6 +8,7 @@ from softer.admin.requests.backup import *
 from softer.admin.requests.base import *
 from softer.admin.requests.calibration import *
 from softer.admin.requests.commissioning import *
+from softer.admin.requests.credentials import *
 from softer.admin.requests.door import *
 from softer.admin.requests.enrollment import *
 from softer.admin.requests.groups import *

@@ -37,6 +37,7 @@ class AccessChange(Struct, frozen=True, forbid_unknown_fields=True, omit_default
     groups: tuple[str, ...] | UnsetType | None = UNSET
     join: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
+    credential_alone: bool | UnsetType = UNSET
 
     @property
     def rules(self) -> set[str]:
@@ -48,7 +49,13 @@ class AccessChange(Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
     def applied_to(self, access: Access, now: datetime) -> Access:
         """`now` is the door's local time."""
-        plain = self.rules & {"suspended", "second_factor", "account", "entries"}
+        plain = self.rules & {
+            "suspended",
+            "second_factor",
+            "account",
+            "entries",
+            "credential_alone",
+        }
         changed = replace(
             access,
             **{name: getattr(self, name) for name in plain},

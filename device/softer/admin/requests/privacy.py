@@ -38,6 +38,8 @@ class PersonalData:
     consents: tuple[Consent, ...]
     events: tuple[Event, ...]  # without anyone else's name
     template: bytes | None
+    badges: int = 0  # how many: only their hashes are kept
+    pins: int = 0
 
 
 class ExportPersonalData(Request[PersonalData], frozen=True):

@@ -76,9 +76,9 @@ def voice_login(root: Path) -> str:
 def second_factor(config: Config) -> str:
     """Not a reason to refuse the file: the owner's unlock and the log work on without one."""
     if config.can_supply_second_factor:
-        return "MQTT can open a window"
+        return "MQTT can open a window" if config.can_open_window else "a badge or PIN is one"
     if config.door.second_factor:
-        needs = 'it needs "open_window" in mqtt.allow'
+        needs = 'it needs a [reader] or "open_window" in mqtt.allow'
         raise BadInput(
             "door.second_factor: nothing can supply one, so every voice is refused; "
             + (needs if config.mqtt else f"{needs}, and there is no [mqtt] table")

@@ -135,8 +135,9 @@ def _rules(store: Store, config: Config) -> str:
     shut_out = [person.name for person in people if person.access.second_factor]
     if shut_out and not config.can_supply_second_factor:
         raise Fault(
-            f"{', '.join(shut_out)} must have a second factor, and nothing can supply one. Add "
-            '"open_window" to `allow` under [mqtt], or `softer people set NAME --no-second-factor`.'
+            f"{', '.join(shut_out)} must have a second factor, and nothing can supply one. Set "
+            'up a [reader], add "open_window" to `allow` under [mqtt], or run '
+            "`softer people set NAME --no-second-factor`."
         )
     for person in people:
         for text in person.access.allow:

@@ -1,0 +1,48 @@
+"""Badges and PINs as doors store and share them: keyed hashes, issued and revoked.
+
+A revocation is of the badge or PIN itself, whoever holds it, and is never dropped. Only an issue
+that knew of it outranks it. So no copy that another door or a backup has can bring one back.
+
+The first credential brings a random key, and later ones use it too. Doors that each began with
+their own before they synced have several, so a hash keeps its key with it.
+"""
+
+import hmac
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from softer.door.credentials import Credential, CredentialKind
+
+
+@dataclass(frozen=True)
+class KeyedHash:
+    kind: CredentialKind
+    key: str
+    mac: str  # HMAC-SHA-256
+
+    @classmethod
+    def of(cls, credential: Credential, key: str) -> "KeyedHash":
+        message = f"{credential.kind} {credential.digits}".encode()
+        return cls(credential.kind, key, hmac.digest(key.encode(), message, "sha256").hex())
+
+
+@dataclass(frozen=True)
+class Issued:
+    hash: KeyedHash
+    despite: frozenset[str] = frozenset()  # the tags of its revocations, when it was issued
+
+
+Matcher = Callable[[KeyedHash], bool]
+
+
+def matcher(credential: Credential) -> Matcher:
+    """Tells whether a hash is of this credential, under any key."""
+    mac = cache(lambda key: KeyedHash.of(credential, key).mac)
+    return lambda stored: hmac.compare_digest(mac(stored.key), stored.mac)
+
+
+def is_in_force(issues: Iterable[Issued], matches: Matcher, revocations: frozenset[str]) -> bool:
+    """Whether one person's `issues` give them the credential, despite these revocations of it."""
+    known = [each.despite for each in issues if matches(each.hash)]
+    return bool(known) and revocations <= frozenset().union(*known)

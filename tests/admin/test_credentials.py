@@ -1,0 +1,132 @@
+import pytest
+
+from softer.app.config import Config
+from softer.app.doctor.credential_checks import of_credentials
+from softer.app.doctor.findings import run_checks
+from softer.door.credentials import Credential, CredentialKind
+from softer.hardware.settings import ReaderSettings
+from softer.replication.records import PersonRecord
+from tests.support.doors import synced
+from tests.support.owner import softer
+
+NUMBER, PIN = "123:4567", "402917"
+
+
+@pytest.fixture
+def doors(folders):
+    for number, name in enumerate(("Ana", "Ben")):
+        folders[0].enroll(name, number)
+    synced(*folders[:2])
+    return folders[:2]
+
+
+def credentials(door, *words, typed="", expect=0):
+    return softer(*door.option, "credentials", *words, typed=typed, expect=expect)
+
+
+def give(door, name, kind="badge", text=NUMBER, expect=0):
+    return credentials(door, "add", name, kind, typed=f"{text}\n", expect=expect)
+
+
+def holders(*doors, kind="badge", text=NUMBER):
+    found = set()
+    for door in doors:
+        with door.store() as store:
+            found.add(store.holder(Credential.typed(CredentialKind(kind), text)).name)
+    return found
+
+
+def diagnosis(door, **settings):
+    with door.store() as store:
+        return run_checks([of_credentials(store, Config().model_copy(update=settings))])[0].verdict
+
+
+def test_doors_that_began_with_different_keys_know_each_others_after_a_sync(doors):
+    give(doors[0], "Ana")
+    give(doors[1], "Ben", "pin", PIN)
+    synced(*doors)
+    assert (holders(*doors), holders(*doors, kind="pin", text=PIN)) == ({"Ana"}, {"Ben"})
+    assert "belongs to Ana" in give(doors[1], "Ben", expect=2).err
+    assert "Ben" not in give(doors[0], "Ana", "pin", PIN, expect=2).err
+
+
+def test_a_new_pin_ends_the_old_one_for_good(doors):
+    give(doors[0], "Ana", "pin", PIN)
+    give(doors[0], "Ana", "pin", "830264")
+    assert holders(doors[0], kind="pin", text=PIN) == {None}
+    assert "was in use" in give(doors[0], "Ben", "pin", PIN, expect=2).err
+
+
+@pytest.mark.parametrize("same_key", [False, True])
+def test_a_badge_given_to_two_people_at_two_doors_names_nobody(doors, same_key):
+    if same_key:
+        give(doors[0], "Ana", "pin", PIN)
+        synced(*doors)
+    give(doors[0], "Ana")
+    give(doors[1], "Ben")
+    synced(*doors)
+    assert holders(*doors) == {None}
+    if same_key:
+        assert diagnosis(doors[0]) == "failed"
+
+
+@pytest.mark.parametrize("elsewhere", ["Ana", "Ben"])
+def test_a_lost_badge_stays_away_until_it_is_given_in_that_knowledge(doors, elsewhere):
+    give(doors[0], "Ana")
+    credentials(doors[0], "remove", "Ana", "badge")
+    give(doors[1], elsewhere)
+    synced(*doors)
+    assert holders(*doors) == {None}
+    give(doors[1], "Ben")
+    synced(*doors)
+    assert holders(*doors) == {"Ben"}
+
+
+def test_entry_alone_is_off_if_doors_differ(doors):
+    credentials(doors[0], "alone", "Ana", "on")
+    credentials(doors[1], "alone", "Ana", "off")
+    synced(*doors)
+    assert not doors[0].people()["Ana"].access.credential_alone
+
+
+def test_a_restore_brings_a_badge_but_not_one_that_was_taken_away(
+    doors, folders, passphrase, tmp_path
+):
+    give(doors[0], "Ana")
+    softer(*doors[0].option, "backup", tmp_path / "saved", *passphrase)
+    credentials(doors[0], "remove", "Ana", "badge")
+    for door in (doors[0], folders[2]):
+        softer(*door.option, "restore", tmp_path / "saved", *passphrase, "--person=Ana", "--yes")
+    assert (holders(doors[0]), holders(folders[2])) == ({None}, {"Ana"})
+
+
+@pytest.mark.parametrize("command", ["remove", "erase"])
+def test_an_export_counts_them_and_a_removal_leaves_no_hash(doors, command):
+    give(doors[0], "Ana")
+    synced(*doors)
+    with doors[0].store() as store:
+        records = store.records_of_type(PersonRecord)
+    (issued,) = (each for record in records for each in record.credentials.values.values())
+    exported = softer(*doors[0].option, "people", "export", "Ana").out
+    assert ('"badges": 1' in exported, issued.hash.mac in exported) == (True, False)
+    softer(*doors[0].option, "people", command, "Ana", "--yes")
+    synced(*doors)
+    assert holders(*doors) == {None}
+    assert not any(issued.hash.mac.encode() in door.raw_bytes() for door in doors)
+
+
+def test_a_pin_is_no_argument_and_no_error_repeats_it(doors):
+    for result in (
+        credentials(doors[0], "add", "Ana", "pin", PIN, expect=2),
+        give(doors[0], "Ana", "pin", f"{PIN}x", expect=2),
+        give(doors[0], "Ana", "badge", f"1:{PIN}", expect=2),
+    ):
+        assert PIN not in result.out + result.err
+
+
+def test_doctor_warns_of_someone_whose_second_factor_the_reader_cannot_supply(doors):
+    softer(*doors[0].option, "people", "set", "Ana", "--second-factor")
+    reader = ReaderSettings(d0=23, d1=24)
+    before = diagnosis(doors[0], reader=reader)
+    give(doors[0], "Ana")
+    assert (before, diagnosis(doors[0], reader=reader)) == ("warning", "ok")
