@@ -35,7 +35,8 @@ def admit(
             raise Outdated(Reason.BUSY, "people or the bank changed during the attempt")
         door.store.use_entry(name)
         door.store.set_setting("last_person", name)
-        door.log(Kind.ADMITTED, trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes))
+        about = trigger.way, name, Reason.ADMITTED, "; ".join(outcome.notes)
+        door.log(Kind.ADMITTED, *about, measured=outcome.measured)
         door.require_fresh(decided_s)
     door.use_second_factor(name)
 

@@ -69,6 +69,8 @@ def run_attempt(
         with audio.until(trigger.canceled):
             face = audio.find_face()
             if face.presence in NO_FACE:
+                if face.presence is not Presence.EMPTY:
+                    outcome = replace(outcome, distance_m=face.distance_m)
                 raise Refused(NO_FACE[face.presence])
 
             # 3. The attempt counts as a failure in advance. Then come challenge, checks and rules.
