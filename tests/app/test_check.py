@@ -88,7 +88,12 @@ def test_a_file_name_that_is_too_long_is_refused_in_words(command):
 
 @pytest.mark.parametrize(
     ("mqtt", "status"),
-    [("", 2), (MQTT + 'allow = ["unlock"]', 2), (MQTT + 'allow = ["open_window"]', 0)],
+    [
+        ("", 2),
+        (MQTT + 'allow = ["unlock"]', 2),
+        (MQTT + 'allow = ["open_window"]', 0),
+        (MQTT + 'allow = ["badge"]', 0),
+    ],
 )
 def test_a_second_factor_passes_only_if_something_can_supply_it(tmp_path, mqtt, status):
     (tmp_path / "softer.toml").write_text(f"[door]\nsecond_factor = true\n{mqtt}")

@@ -81,7 +81,7 @@ class Config(SettingsTable):
 
     @property
     def takes_badges(self) -> bool:
-        return self.reader is not None
+        return self.reader is not None or (self.mqtt is not None and "badge" in self.mqtt.allow)
 
     @property
     def can_supply_second_factor(self) -> bool:

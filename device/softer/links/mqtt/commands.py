@@ -9,11 +9,13 @@ from pydantic import (
     AwareDatetime,
     BaseModel,
     ConfigDict,
+    PlainValidator,
     ValidationError,
     model_validator,
 )
 
 from softer.door.access import tidy_name
+from softer.door.credentials import Credential, CredentialKind
 from softer.door.ports import Clock
 from softer.errors import BadInput, Damaged
 from softer.links.mqtt.settings import Loosening
@@ -53,12 +55,17 @@ class CommandRefused(BadInput):
         self.refusal = refusal
 
 
+def _badge(number: object) -> Credential:
+    return Credential.typed(CredentialKind.BADGE, str(number))
+
+
 class Command(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     command: Literal["start"] | Tightening | Loosening
     sent_at: AwareDatetime | None = None
     person: Annotated[str, AfterValidator(tidy_name)] | None = None
+    number: Annotated[Credential, PlainValidator(_badge)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -76,6 +83,12 @@ class Command(BaseModel):
         # An unlock "for" someone would seem to be checked against their schedule, and is not.
         elif self.person is not None and self.command not in ("start", "open_window"):
             raise ValueError("this command takes no person")
+        return self
+
+    @model_validator(mode="after")
+    def _check_number(self) -> Self:
+        if (self.number is None) == (self.command == "badge"):
+            raise ValueError("`badge` needs a number, and no other command takes one")
         return self
 
     @property

@@ -149,6 +149,9 @@ class Inbox:
                 self._orders.resume(command.person or "", asked_s, arrival.other_changes)
             case "start":
                 controller.request(Trigger(Way.MQTT, command.person))
+            case "badge":
+                if command.number:
+                    controller.present(command.number, Way.MQTT, asked_s)
             case "unlock":
                 controller.unlock(Way.MQTT, asked_s)
             case "end_lockdown":

@@ -13,7 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from softer.errors import BadInput
 
 # The commands that loosen access. Each is refused until the owner lists it under `allow`.
-Loosening = Literal["unlock", "open_window", "end_lockdown", "voice_on", "clear_lockout", "resume"]
+Loosening = Literal[
+    "unlock", "open_window", "end_lockdown", "voice_on", "clear_lockout", "resume", "badge"
+]
 
 PASSWORD_CREDENTIAL = "mqtt-password"
 KEY_CREDENTIAL = "mqtt-key"
