@@ -8,7 +8,7 @@ from softer.errors import Fault
 from softer.hardware import gpio
 from softer.hardware.reader_lines import GpiodReaderLines
 from softer.hardware.wiegand import MOST_PULSES, Pulse, WiegandReader, decode_badge
-from softer_tools.simulation.reader import badge_frame, key_frames
+from softer_tools.simulation.reader import SimulatedReader, badge_frame, key_frames
 
 BITS_26 = "1" + "00000001" + "0000000000000011" + "1"  # facility 1, card 3
 BITS_34 = "0" + "1000000000000001" + "0000000000000111" + "0"  # facility 32769, card 7
@@ -56,6 +56,13 @@ def test_a_damaged_key_or_a_long_pause_drops_what_was_typed():
 
 def test_a_badge_that_waited_for_a_stalled_daemon_is_dropped():
     assert read(pulses([BITS_26]), late_s=3) == []
+
+
+def test_the_simulated_reader_is_understood():
+    lines = SimulatedReader()
+    for credential in (pin("402917402917"), Credential.badge(2**32 - 2)):
+        lines.present(credential)
+        assert WiegandReader(lines).read(0) == [credential]
 
 
 def test_endless_noise_is_a_fault():

@@ -65,7 +65,7 @@ def _print_status(found: Status) -> None:
     rows = [
         (name.replace("_", " "), words.get(value, str(value)))
         for name, value in asdict(found).items()
-        if not isinstance(value, tuple)
+        if not isinstance(value, tuple) and (value or name != "unlocked_until")
     ]
     rows += [("not enforced", check) for check in found.not_enforced]
     headings, *rows = rows + [("fault", fault) for fault in found.faults or ("none",)]
