@@ -50,6 +50,7 @@ _REMEDIES = {
         "stand closer and not chew. If it is frequent, run `softer commission`."
     ),
     Reason.NO_SONAR: "The door could not hear its own sonar. `softer doctor` says what to change.",
+    Reason.UNKNOWN_CREDENTIAL: "The badge or PIN names nobody. See `softer credentials list`.",
     Reason.NOT_ENROLLED: "Check the name or account against `softer people list`, or enroll them.",
     Reason.SUSPENDED: "To end the suspension, run `softer people set --resume {argument}`.",
     Reason.NOT_YET_VALID: "To start access now, run `softer people set --clear from {argument}`.",

@@ -14,6 +14,7 @@ class Way(StrEnum):
     """By which way something came about."""
 
     BUTTON = "button"
+    READER = "reader"  # of badges, or its keypad
     MQTT = "mqtt"
     LOGIN = "login"
     OWNER = "owner"  # the control socket, or a state folder
@@ -27,6 +28,7 @@ class Kind(StrEnum):
     ADAPTED = "adapted"  # a template, after a confident admission
     DOORBELL = "doorbell"
     UNLOCKED = "unlocked"  # by command
+    RELOCKED = "relocked"  # at the end of a timed unlock
     EXIT = "exit"
     OPENED = "opened"
     SHUT = "shut"

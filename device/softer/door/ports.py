@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from softer.audio.sound import Samples
     from softer.door.access import Person
+    from softer.door.credentials import Credential, Holder
     from softer.door.events import Event
     from softer.door.groups import SharedRules
 
@@ -45,6 +46,7 @@ class Signal(StrEnum):
     EXIT = "exit"
     RELEASED = "released"
     LOCKED = "locked"
+    HOLD_ENDED = "hold_ended"
     OPENED = "opened"
     SHUT = "shut"
     HELD_OPEN = "held_open"
@@ -63,8 +65,11 @@ class Lock(Protocol):
     def release(self) -> None:
         """Start one pulse, which ends by itself. Raise `Fault` if it did not start."""
 
+    def hold(self, duration_s: float) -> None:
+        """Likewise for this long, in place of any earlier hold, however often the door is used."""
+
     def relock(self) -> None:
-        """End a pulse early, unless the exit button began it."""
+        """End a hold, and a pulse unless the exit button began it."""
 
     def show(self, light: Light) -> None: ...
 
@@ -106,6 +111,8 @@ class Storage(Protocol):
     def people(self) -> list[Person]: ...
 
     def person(self, name: str) -> Person | None: ...
+
+    def holder(self, credential: Credential) -> Holder: ...
 
     def shared_rules(self) -> SharedRules: ...
 

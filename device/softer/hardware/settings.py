@@ -1,4 +1,4 @@
-"""The `[audio]`, `[strike]` and `[gpio]` tables of the configuration file."""
+"""The `[audio]`, `[strike]`, `[gpio]` and `[reader]` tables of the configuration file."""
 
 from typing import Annotated, Literal, Self
 
@@ -72,10 +72,18 @@ class StrikeSettings(SettingsTable):
     pulse_s: float = Field(default=StrikeRules.pulse_s, gt=0, le=LONGEST_PULSE_S, strict=True)
     held_open_s: float = Field(default=StrikeRules.held_open_s, gt=0, strict=True)
     every_exit_sensed: bool = StrikeRules.every_exit_sensed
+    continuous_duty: StrictBool = False  # whether the coil may be powered for hours
 
     @property
     def rules(self) -> StrikeRules:
-        return StrikeRules(**self.model_dump())
+        return StrikeRules(**self.model_dump(exclude={"continuous_duty"}))
+
+
+class ReaderSettings(SettingsTable):
+    """The two data lines of a Wiegand reader or keypad."""
+
+    d0: Gpio
+    d1: Gpio
 
 
 class GpioSettings(SettingsTable):
