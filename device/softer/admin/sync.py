@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
 from softer.admin import requests
+from softer.admin.losses import Rules, group_losses, person_loss, standing_loss
 from softer.admin.privacy import erase_names, pseudonym
-from softer.admin.requests import Merged, Obstacle, Update, VoiceLabel
+from softer.admin.requests import Loss, Merged, Obstacle, Update, VoiceLabel
 from softer.admin.session import Operations, Session
 from softer.door.access import Person, name_key
 from softer.door.events import Kind
@@ -52,7 +53,7 @@ def _list_records(session: Session, _: requests.ListRecords) -> dict[str, str]:
 def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
     store = session.store
     with suppress(_DryRun), store.transaction():
-        before = store.records()
+        before, shared = store.records(), store.shared_rules()
         accepted = set(map(name_key, request.accept))
         incoming, obstacles = _past_damage(store, request.records, accepted)
         after = merge_all([*before.values(), *incoming])
@@ -64,7 +65,9 @@ def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
         naming, changed = _store_people(session, before, after)
         obstacles += [Obstacle(_subject(after[i]), _CAUSES[c]) for i, c in naming.clashes.items()]
         store.drop_superseded_damage()
-        merged = Merged((*updates, *changed), tuple(obstacles), *_voices(session, after), let_past)
+        losses = tuple(_losses(session, Rules(before, shared), Rules(after, store.shared_rules())))
+        held, wanted = _voices(session, after)
+        merged = Merged((*updates, *changed), tuple(obstacles), held, wanted, let_past, losses)
         if request.dry_run:
             raise _DryRun
     if not request.dry_run:
@@ -153,16 +156,16 @@ def _store_people(session: Session, before: Records, after: Records) -> tuple[Na
             revised.append(LocalPerson(record, name, old.access.account if old else None))
     store.put_records(left_out)
     updates = []
-    for each, person in zip(revised, store.put_local(revised), strict=True):
+    for person in store.put_local(revised):
         old = sound.get(person.id)
-        if update := _person_update(old, person, each.record.conflicts):
+        if update := _person_update(old, person):
             kind = Kind.CHANGED if old else Kind.ENROLLED
             session.log(kind, (old or person).name, f"by sync; {update.detail}", person.id)
             updates.append(update)
     return naming, updates
 
 
-def _person_update(old: Person | None, new: Person, conflicts: Collection[str]) -> Update | None:
+def _person_update(old: Person | None, new: Person) -> Update | None:
     if old is None:
         return Update("add", new.name, str(new.access))
     changes = [
@@ -173,9 +176,21 @@ def _person_update(old: Person | None, new: Person, conflicts: Collection[str]) 
     ]
     if not any(changes):
         return None
-    if set(conflicts) - {"name", "voice"} and old.access != new.access:
-        changes.append("doors differed, and the stricter holds")
     return Update("change", old.name, "; ".join(each for each in changes if isinstance(each, str)))
+
+
+def _losses(session: Session, before: Rules, after: Rules) -> Iterator[Loss]:
+    """The log keeps the earlier rules, in case the reply never arrives."""
+    people, now = session.store.people(), session.clock.now()
+    for loss in group_losses(people, before, after, now):
+        session.log(Kind.CHANGED, detail=f"by sync; {loss.subject}: {loss.detail}")
+        yield loss
+    for person in people:
+        if new := person_loss(person, before, after, now):
+            session.log(Kind.CHANGED, person.name, f"by sync; {new.detail}", person.id)
+            yield new
+        elif standing := standing_loss(person, after, now):
+            yield standing
 
 
 def _voices(

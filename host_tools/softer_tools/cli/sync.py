@@ -34,7 +34,8 @@ def sync(
 ) -> None:
     """Bring the people, voices, groups and rules of doors into agreement.
 
-    By default, of all saved doors. Exits 1 if anything is held back, and 2 if a door is missed.
+    By default, of all saved doors. Exits 1 if anything is held back or a conflict shuts someone
+    out, and 2 if a door is missed.
     """
     chosen = targets(context)
     with each_door(context, saved.require_saved() if chosen == [Target()] else chosen) as doors:
@@ -46,9 +47,10 @@ def sync(
         else:
             doors.print_lines(_changes(results))
             _print_obstacles(doors, results)
+            _print_losses(doors, results)
             typer.echo(_summary(doors, results, dry_run))
         _warn_of_pending(doors)
-    raise typer.Exit(any(result.obstacles for result in results.values()))
+    raise typer.Exit(any(each.obstacles for each in results.values()) or bool(_shut_out(results)))
 
 
 def _warn_of_pending(doors: Doors) -> None:
@@ -80,10 +82,29 @@ def _print_obstacles(doors: Doors, results: Mapping[Target, DoorSync]) -> None:
     )
 
 
+def _print_losses(doors: Doors, results: Mapping[Target, DoorSync]) -> None:
+    losses = [(where, each) for where, result in results.items() for each in result.losses]
+    doors.print_lines(
+        (where, f"{'SHUT OUT' if each.shuts_out else 'RESTRICT'} {each.subject}: {each.detail}")
+        for where, each in losses
+    )
+    subjects: dict[str, set[str]] = {}
+    for _, each in losses:
+        subjects.setdefault(each.remedy, set()).add(each.subject)
+    for remedy, names in subjects.items():
+        typer.echo(f"If that is not meant for {listed(sorted(names), 5)}, {remedy}.")
+
+
+def _shut_out(results: Mapping[Target, DoorSync]) -> list[str]:
+    losses = (loss for each in results.values() for loss in each.losses)
+    return sorted({loss.subject for loss in losses if loss.shuts_out})
+
+
 def _summary(doors: Doors, results: Mapping[Target, DoorSync], dry_run: bool) -> str:
     if dry_run and any(each.updates or each.voices for each in results.values()):
         return "This was a dry run, and nothing changed."
     reached = counted(len(doors.targets) - len(doors.failures), "door agrees", "doors agree")
     held = ", apart from what is held back" * any(each.obstacles for each in results.values())
     missed = f" Run it again for {listed(doors.failures)}." if doors.failures else ""
-    return f"{reached}{held}.{missed}"
+    shut_out = f" Shut out: {listed(names, 5)}." if (names := _shut_out(results)) else ""
+    return f"{reached}{held}.{shut_out}{missed}"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from softer.admin import requests
-from softer.admin.requests import Merged, Obstacle, Update
+from softer.admin.requests import Loss, Merged, Obstacle, Update
 from softer.door.access import tidy_name
 from softer.replication.records import SharedRecord, merge_all
 from softer.replication.register import canonical, digest
@@ -23,6 +23,7 @@ class DoorSync:
     updates: tuple[Update, ...]
     voices: tuple[str, ...]  # the names of those whose voice it got
     obstacles: tuple[Obstacle, ...]
+    losses: tuple[Loss, ...]
 
 
 def sync(
@@ -47,6 +48,7 @@ def sync(
             each.updates,
             tuple(voices.copied[target]),
             (*misnamed[target], *each.obstacles, *voices.obstacles[target]),
+            each.losses,
         )
         for target, each in merged.items()
     }

@@ -33,6 +33,16 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
+class Loss:
+    """Access that a door gave, and that a sync takes away although nobody asked for that."""
+
+    subject: str  # a person's name or a group
+    detail: str
+    remedy: str
+    shuts_out: bool  # someone can no longer enter there at all
+
+
+@dataclass(frozen=True)
 class VoiceLabel:
     name: str
     engine: str
@@ -46,6 +56,7 @@ class Merged:
     held: dict[str, VoiceLabel]  # by each person's id: the templates that the door has
     wanted: dict[str, VoiceLabel]  # and those that it lacks
     let_past: frozenset[str]  # the ids of those for whom `accept` lifted an obstacle
+    losses: tuple[Loss, ...]
 
 
 class MergeRecords(Request[Merged], frozen=True):
