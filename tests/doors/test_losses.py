@@ -11,7 +11,7 @@ from softer.store.migrations import first_record
 from softer.store.people import LocalPerson
 from softer_tools.doors.people import change_people
 from softer_tools.doors.sync import sync
-from tests.support.doors import run, synced, voice
+from tests.support.doors import FolderDoor, run, synced, voice
 from tests.support.owner import softer
 
 ALL = ("--door", "all")
@@ -81,3 +81,29 @@ def test_a_group_s_conflicting_hours_are_reported(site, hours, shuts_out):
     (loss,) = run(sync, site)[front].losses
     assert (loss.subject, loss.shuts_out) == ("group staff", shuts_out)
     assert "mon,tue" in loss.detail
+
+
+@pytest.mark.parametrize("dry_run", [[], ["--dry-run"]])
+def test_a_voice_replaced_at_another_rig_is_reported_where_it_is_lost(site, tmp_path, dry_run):
+    gate = FolderDoor.at(tmp_path / "gate", rig="pair-150")
+    softer("doors", "add", "gate", gate.state)
+    site[0].enroll("Ann", 0)
+    assert "SHUT OUT" not in softer("sync", expect=1).out
+    warned = softer("--door", "gate", "enroll", "Ann", "--replace", expect=2).err
+    assert "erases the old voice of Ann at front, back" in warned
+    gate.clock.step(60)
+    gate.enroll("Ann", 1)
+    said = softer("sync", *dry_run, expect=1).out
+    assert "SHUT OUT Ann: the voice was replaced at another door" in said
+    assert "a new name at the other" in said
+    assert list(site[0].templates()) == ["Ann"] * len(dry_run)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_replaced_voice_that_arrives_is_no_loss(site, dry_run):
+    site[0].enroll("Ann", 0)
+    synced(*site)
+    site[0].clock.step(60)
+    site[0].enroll("Ann", 1)
+    result = run(sync, site, dry_run=dry_run)[site[1]]
+    assert (result.voices, result.losses) == (("Ann",), ())

@@ -54,6 +54,7 @@ def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
     store = session.store
     with suppress(_DryRun), store.transaction():
         before, shared = store.records(), store.shared_rules()
+        had_voice = {person.id for person in store.people() if person.engine}
         accepted = set(map(name_key, request.accept))
         incoming, obstacles = _past_damage(store, request.records, accepted)
         after = merge_all([*before.values(), *incoming])
@@ -67,7 +68,11 @@ def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
         store.drop_superseded_damage()
         losses = tuple(_losses(session, Rules(before, shared), Rules(after, store.shared_rules())))
         held, wanted = _voices(session, after)
-        merged = Merged((*updates, *changed), tuple(obstacles), held, wanted, let_past, losses)
+        voiceless = {person.id for person in store.people() if not person.engine}
+        superseded = frozenset(had_voice & voiceless & wanted.keys())
+        merged = Merged(
+            (*updates, *changed), tuple(obstacles), held, wanted, let_past, losses, superseded
+        )
         if request.dry_run:
             raise _DryRun
     if not request.dry_run:

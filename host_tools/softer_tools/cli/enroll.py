@@ -15,6 +15,7 @@ from softer_tools.cli import options
 from softer_tools.cli.common import (
     connect_to_enroll,
     erasure_notices,
+    listed,
     remind_of_sync,
     target,
     targets,
@@ -22,6 +23,7 @@ from softer_tools.cli.common import (
     warn_of_unchecked_rules,
 )
 from softer_tools.client.connection import Door, Target
+from softer_tools.doors import saved
 
 
 class Engine(StrEnum):
@@ -84,6 +86,11 @@ def enroll(
         ),
         second_language,
     )
+    if replace and (others := saved.left_out(targets(context))):
+        warn(
+            f"the next sync erases the old voice of {plan.name} at {listed(others)}. A door with "
+            "another rig or engine cannot take the new one: to keep it, enroll under another name"
+        )
     if files and distance_m is not None:
         _from_files(target(context), plan, files, distance_m, consent, allow_similar)
     elif files:

@@ -34,7 +34,7 @@ def sync(
 ) -> None:
     """Bring the people, voices, groups and rules of doors into agreement.
 
-    By default, of all saved doors. Exits 1 if anything is held back or a conflict shuts someone
+    By default, of all saved doors. Exits 1 if anything is held back or someone is shut
     out, and 2 if a door is missed.
     """
     chosen = targets(context)

@@ -48,7 +48,7 @@ def sync(
             each.updates,
             tuple(voices.copied[target]),
             (*misnamed[target], *each.obstacles, *voices.obstacles[target]),
-            each.losses,
+            (*each.losses, *voices.losses(target)),
         )
         for target, each in merged.items()
     }

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from softer.admin import requests
-from softer.admin.requests import Merged, Obstacle, VoiceCopy, VoiceLabel, VoiceSetup
+from softer.admin.requests import Loss, Merged, Obstacle, VoiceCopy, VoiceLabel, VoiceSetup
 from softer.door.access import name_key
 from softer_tools.client.connection import Door, Target
 from softer_tools.doors.connections import Connections
@@ -18,6 +18,12 @@ BATCH = 20  # under 4 MB, which a door stores without keeping a visitor waiting
 
 _NOWHERE = "no door that was reached has the voice; if none has, run `softer enroll NAME --replace`"
 _SIMILAR = "the voice matches that of {}; if they are different people, give --accept NAME"
+_ERASED = "the voice was replaced at another door, which erases it here, and no new one has come"
+_REGAIN = (
+    "clear what holds the voice back and sync again. Where rigs or engines differ, give them a "
+    "name for each: `softer enroll --replace NAME` at this door, or `softer restore FILE --person "
+    "NAME`, and a new name at the other"
+)
 
 
 class VoiceSync:
@@ -53,6 +59,13 @@ class VoiceSync:
                         self._count_as_copied(batch)
                     else:
                         self._copy(batch, source, setups[source].rig or "", holders)
+
+    def losses(self, target: Target) -> list[Loss]:
+        """After `run`. A replaced voice must stop admitting, even where the new one cannot go."""
+        merged, copied = self._merged[target], set(self.copied[target])
+        lost = (id_ for id_ in merged.superseded if self._names.get(id_) not in copied)
+        names = sorted(merged.wanted[id_].name for id_ in lost)
+        return [Loss(name, _ERASED, _REGAIN, shuts_out=True) for name in names]
 
     def _count_as_copied(self, takers: Mapping[str, list[Target]]) -> None:
         for id_, targets in takers.items():

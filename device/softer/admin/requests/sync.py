@@ -57,6 +57,7 @@ class Merged:
     wanted: dict[str, VoiceLabel]  # and those that it lacks
     let_past: frozenset[str]  # the ids of those for whom `accept` lifted an obstacle
     losses: tuple[Loss, ...]
+    superseded: frozenset[str]  # the ids among `wanted` whose old template this merge erased
 
 
 class MergeRecords(Request[Merged], frozen=True):
