@@ -287,3 +287,27 @@ def test_a_new_card_does_not_admit_someone_revoked_while_the_old_one_was_dead(
     softer(*restore, "--person", "Ann")
     assert not synced(door)
     assert door.people()["Ann"].access.suspended == ("--suspend" in command)
+
+
+@pytest.mark.parametrize("chosen", [[], ["--person", "Ann"]])
+@pytest.mark.parametrize("own", [None, "alice"])
+def test_an_account_does_not_move_to_another_door(chosen, own, folders, passphrase, tmp_path):
+    front, back, _ = folders
+    front.enroll("Ann", 0, account="root")
+    if own:
+        synced(front, back)
+        softer(*back.option, "people", "set", "Ann", "--account", own)
+    softer(*front.option, "backup", tmp_path / "backup", *passphrase)
+    plan = softer(*back.option, "restore", tmp_path / "backup", *passphrase, "--yes", *chosen).out
+    assert back.people()["Ann"].access.account == own
+    assert "not link Ann to the account root" in plan
+
+
+def test_someone_removed_by_mistake_gets_their_account_back(folders, passphrase, tmp_path):
+    door = folders[0]
+    door.enroll("Ann", 0)
+    softer(*door.option, "people", "set", "Ann", "--account", "pi", "--allow", "mon")
+    softer(*door.option, "backup", tmp_path / "backup", *passphrase)
+    softer(*door.option, "people", "remove", "Ann")
+    softer(*door.option, "restore", tmp_path / "backup", *passphrase, "--yes", "--person", "Ann")
+    assert door.people()["Ann"].access.account == "pi"

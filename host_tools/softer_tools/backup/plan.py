@@ -1,11 +1,13 @@
 """What a restore would change, worked out so that the owner can be asked first."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from softer.admin import requests
 from softer.admin.requests import LOG_PAGE, OfferPerson, Review
-from softer.door.access import name_key
+from softer.door.access import Person, name_key
 from softer.door.events import Kind
 from softer.errors import BadInput
 from softer.replication.records import GroupRecord, SharedRecord, Tombstone, merge
@@ -22,6 +24,7 @@ class Plan:
     with_bank: bool
     with_log: bool
     waiting: tuple[Pending, ...]  # for this door, about people whom it does not know
+    unlinked: tuple[Person, ...]  # as in the backup, whose account is not this door's
     confirmed: tuple[str, ...] = ()  # to be someone other than those whose voice they match
 
     @classmethod
@@ -45,7 +48,8 @@ class Plan:
             raise BadInput(f"{missing[0]!r} is not in the backup, which holds {held}")
         if bank and archive.bank is None:
             raise BadInput("the backup holds no bank")
-        same_door = not names and door.ask(requests.GetBank()) is None
+        new_card = door.ask(requests.GetBank()) is None
+        same_door = new_card and not names
         with_bank = archive.bank is not None and (same_door if bank is None else bank)
         with_log = bool(archive.events) and (same_door if log is None else log)
 
@@ -55,6 +59,8 @@ class Plan:
             OfferPerson(saved[key], by_id.get(saved[key].person.id, by_name.get(key)), bool(names))
             for key in dict.fromkeys(map(name_key, names)) or saved
         ]
+        unlinked = () if new_card or log else _with_foreign_account(offers, door)
+        offers = [_with_own_account(offer, unlinked) for offer in offers]
         for offer in offers:
             door.ask(offer)
         for start in range(0, len(archive.events) if with_log else 0, LOG_PAGE):
@@ -71,7 +77,7 @@ class Plan:
             if not isinstance(each, Tombstone)
             if (merged := merge(each, known.get(each.id, each))) != known.get(each.id)
         )
-        return cls(archive, reviewed, rules, with_bank, with_log, tuple(waiting))
+        return cls(archive, reviewed, rules, with_bank, with_log, tuple(waiting), unlinked)
 
     @property
     def is_empty(self) -> bool:
@@ -104,6 +110,13 @@ class Plan:
             else _consequence(offer)
             for offer, review in self.offers
         ]
+        left_out = self.left_out()
+        lines += (
+            f"not link {each.name} to the account {each.access.account}, which may be another "
+            "door's; `softer people set NAME --account USER` links them"
+            for each in self.unlinked
+            if each.name not in left_out
+        )
         lines += map(_shared_consequence, self.shared_rules)
         if self.with_bank:
             lines.append("install the backup's bank, which suits only the door that it came from")
@@ -135,6 +148,30 @@ class Plan:
                 "--allow-similar confirms that they are different people"
             )
         return None
+
+
+def _with_foreign_account(offers: Sequence[OfferPerson], door: Door) -> tuple[Person, ...]:
+    """Those linked to an account that neither this door's rules nor its log ever gave them."""
+    linked = [
+        person
+        for offer in offers
+        if (person := offer.enrollment.person).access.account not in (None, _account_here(offer))
+    ]
+    kinds = frozenset({Kind.ENROLLED, Kind.CHANGED, Kind.RESTORED})
+    events = door.ask(requests.ReadLog(last=LOG_PAGE, kinds=kinds)).events if linked else ()
+    logged = {(event.person, rule) for event in events for rule in event.detail.split("; ")}
+    return tuple(p for p in linked if (p.name, f"account {p.access.account}") not in logged)
+
+
+def _account_here(offer: OfferPerson) -> str | None:
+    return offer.replaces.access.account if offer.replaces else None
+
+
+def _with_own_account(offer: OfferPerson, unlinked: Collection[Person]) -> OfferPerson:
+    if (person := offer.enrollment.person) not in unlinked:
+        return offer
+    person = replace(person, access=replace(person.access, account=_account_here(offer)))
+    return structs.replace(offer, enrollment=replace(offer.enrollment, person=person))
 
 
 def _revoked(offer: OfferPerson, waiting: Sequence[Pending]) -> str | None:
