@@ -107,3 +107,12 @@ def test_a_replaced_voice_that_arrives_is_no_loss(site, dry_run):
     site[0].enroll("Ann", 1)
     result = run(sync, site, dry_run=dry_run)[site[1]]
     assert (result.voices, result.losses) == (("Ann",), ())
+
+
+def test_a_group_made_at_each_door_is_reported_once_and_a_later_change_is_not(site):
+    front, back = site
+    front.ask(requests.SetGroup("staff"))
+    back.ask(requests.SetGroup("staff", ("mon-tue",)))
+    assert "front: RESTRICT group staff: doors differed, so [at every" in softer("sync").out
+    back.ask(requests.SetGroup("staff", ("mon",)))
+    assert "RESTRICT" not in softer("sync").out

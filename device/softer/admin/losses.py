@@ -71,8 +71,8 @@ def group_losses(
         old = before.records.get(new.id)
         if not isinstance(old, GroupRecord) or not isinstance(new, GroupRecord) or old == new:
             continue
-        pairs = (old.allow, new.allow), (old.doors, new.doors)
-        contested = any(_is_contested(*pair, new.id) for pair in pairs)
+        # Every change to a group writes `removed`, and so replaces those that it knew of.
+        contested = old.removed.values.keys() & new.removed.values.keys()
         if contested and not (old.is_removed or new.is_removed) and old.group.loosens(new.group):
             shuts_out = any(
                 _can_enter(each.access, before.shared, now)
@@ -97,7 +97,8 @@ def _alone(record: PersonRecord, rule: str) -> Access:
 
 
 def _has_ended(access: Access, now: datetime) -> bool:
-    earliest = max(now.replace(tzinfo=None), access.starts or datetime.min)
+    local = now.replace(tzinfo=None)
+    earliest = max(local, access.starts or local)
     return access.entries == 0 or (access.ends is not None and access.ends <= earliest)
 
 
@@ -114,7 +115,6 @@ def _change(old: object, new: object) -> str:
 
 
 def _remedy(rules: Sequence[str]) -> str:
-    command = (
-        f"run `softer --door all people set NAME {' '.join(map(_OPTIONS.__getitem__, rules))}`"
-    )
+    options = " ".join(_OPTIONS[rule] for rule in rules)
+    command = f"run `softer --door all people set NAME {options}`"
     return command + "; for hours that differ by door, use groups" * ("allow" in rules)
