@@ -2,13 +2,16 @@
 
 import json
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from softer.admin import requests
 from softer.door.events import Kind, Way
+from softer.door.status import CONNECTED
 from softer.identity.decision import Reason
 from softer.links.mqtt.commands import MOST_WAITING
+from softer.links.mqtt.connection import Connection, Disconnected
 from softer.links.mqtt.inbox import Inbox
 from softer.links.rate_limit import MOST_PER_MINUTE
 from softer_tools.simulation.serving import as_simulated
@@ -84,6 +87,43 @@ def test_simulated_doors_share_a_broker_and_keep_apart_from_a_real_site(tmp_path
         (False, False),
         (False, False),
     ]
+
+
+def test_a_door_whose_acl_lacks_the_orders_still_reports_and_obeys(tmp_path, door):
+    lines = (Path(__file__).parents[3] / "examples/mosquitto.acl").read_text().splitlines(True)
+    (acl := tmp_path / "acl").write_text("".join(each for each in lines if "/order/" not in each))
+    with (
+        Broker(tmp_path, users=["front", "homeassistant"], acl=acl) as broker,
+        Peer(broker, "homeassistant") as peer,
+        connected(door, broker.settings(username="front"), peer),
+    ):
+        peer.publish("softer/front/command", message("lockdown"))
+        wait_until(lambda: peer.state()["lockdown"])
+        assert door.controller.status().broker == CONNECTED
+
+
+@pytest.mark.parametrize("closings", [1, 99])
+def test_a_broker_that_disconnects_whoever_asks_for_orders_does_not_cut_the_door_off(
+    closings, tmp_path, door, monkeypatch
+):
+    subscribe, left = Connection.subscribe, iter(range(closings))
+
+    def strictly(connection, topic, **options):
+        if topic.startswith(ORDER) and next(left, None) is not None:
+            raise Disconnected("closed")
+        return subscribe(connection, topic, **options)
+
+    monkeypatch.setattr(Connection, "subscribe", strictly)
+    monkeypatch.setattr("softer.links.mqtt.link.FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr("tests.support.mosquitto.PATIENCE_S", 5)
+    with Broker(tmp_path) as broker, Peer(broker) as peer:
+        peer.publish(ORDER + "1", message("voice_off"), retain=True)
+        with door.linked(broker.settings()):
+            peer.wait_for("online")
+            peer.publish("softer/front/command", message("lockdown"))
+            wait_until(lambda: peer.state()["lockdown"])
+            status = door.controller.status()
+    assert (status.voice_entry, "Mend its ACL" in status.broker) == (closings > 1,) * 2
 
 
 class Receiver:

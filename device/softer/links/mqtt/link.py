@@ -30,6 +30,7 @@ LONGEST_RETRY_S = 15.0
 # A rival with the same client id is back within its longest wait, and evicts this door again.
 STABLE_S = LONGEST_RETRY_S + 5
 _SHORT_CONNECTIONS_OF_EVICTION = 2  # one may be a broker's restart
+_CLOSINGS_OF_DENIAL = 2  # likewise
 _STORAGE_RETRY_S = 0.5
 _STOP_DEADLINE_S = 1.5  # for each thread: a dead broker or disk must not hold up the daemon's exit
 
@@ -95,6 +96,7 @@ class MqttLink:
         self._denied: frozenset[str] = frozenset()  # the topics that the broker's ACL refuses
         self._reported_denied = self._denied
         self._warnings: set[str] = set()
+        self._closings_at_orders = 0  # in a row
         self._work = threading.Event()  # wakes the storage thread
         self._stopping = threading.Event()
         self._disconnecting = threading.Event()
@@ -199,15 +201,27 @@ class MqttLink:
 
     def _subscribe(self, connection: Connection) -> str | None:
         """Return what keeps commands from the door, if anything."""
-        problem = None
-        topics = self._topics
-        for topic in (topics.orders, topics.command, topics.start, topics.home_assistant_status):
-            if not connection.subscribe(topic, retain_as_published=topic != topics.orders):
-                message = f"The MQTT broker does not let this door read {topic}. Mend its ACL."
-                self._warn_once(message)
+        problem, topics = self._subscribe_to_orders(connection), self._topics
+        for topic in (topics.command, topics.start, topics.home_assistant_status):
+            if not connection.subscribe(topic):
+                self._warn_once(_unreadable(topic))
                 if topic == topics.command:  # an owner may have no use for the others
-                    problem = message
+                    problem = _unreadable(topic)
         return problem
+
+    def _subscribe_to_orders(self, connection: Connection) -> str | None:
+        """A broker may deny a topic by closing the connection. One then goes without orders."""
+        topic = self._topics.orders
+        closings, self._closings_at_orders = self._closings_at_orders, 0
+        if closings >= _CLOSINGS_OF_DENIAL:
+            return f"{_unreadable(topic)} Then restart the daemon."
+        try:
+            if not connection.subscribe(topic, retain_as_published=False):
+                self._warn_once(_unreadable(topic))
+        except Disconnected as error:
+            self._closings_at_orders = closings + 1
+            raise BrokerError(str(error)) from error  # which is no sign of an eviction
+        return None
 
     def _publish_retained(self, connection: Connection) -> None:
         status = self._controller.status()
@@ -267,3 +281,7 @@ class MqttLink:
         if message not in self._warnings:
             self._warnings.add(message)
             logger.warning("%s", message, exc_info=error)
+
+
+def _unreadable(topic: str) -> str:
+    return f"The MQTT broker does not let this door read {topic}. Mend its ACL."
