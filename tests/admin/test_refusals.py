@@ -39,10 +39,11 @@ class Door:
         self.folder, self._scripted = folder, ScriptedDoor(folder.state)
         self._scripted.clock.set(datetime.now(UTC))
 
-    def visit(self, *answers, **more):
+    def visit(self, *answers, claiming=None, **more):
         controller = self._scripted.controller
         controller.lockout.clear()
-        JudgedAnswers(controller.store, answers, **more).run(Trigger(Way.MQTT), controller)
+        trigger = Trigger(Way.MQTT, claiming)
+        JudgedAnswers(controller.store, answers, **more).run(trigger, controller)
 
     def run(self, *words, **more):
         return softer(*self.folder.option, *words, **more)
@@ -93,6 +94,18 @@ def test_a_recording_is_not_put_down_to_unclear_digits_alone(front):
     front.visit(("Ben", Scores(8, 0.5, -3, -10)))
     assert ["loudspeaker" in each["remedy"] for each in front.attempts()] == [False, True]
     assert "wrong_digits  sounded like Ben  [" in front.run("log").out
+
+
+def test_a_loudspeaker_with_a_voice_like_nobody_s_is_not_put_down_to_noise_alone(front):
+    front.visit(("Ben", Scores(-20, 0.5, 1, -10)))
+    assert "loudspeaker" in front.attempts()[0]["remedy"]
+
+
+def test_a_voice_compared_with_one_person_is_not_said_to_be_near_nobody(front):
+    front.visit(("Ben", FAR), claiming="Ben")
+    (event,) = front.attempts()
+    assert "near nobody" not in event["remedy"]
+    assert "compared only with" in event["remedy"]
 
 
 def test_a_margin_that_failed_never_reads_as_a_pass(front):

@@ -20,6 +20,10 @@ _NOBODY_NEAR = (
     "The voice was near nobody who is enrolled. If it was a member, shield the rig from noise, "
     "or add takes with `softer enroll --add NAME`."
 )
+_NOT_AS_CLAIMED = (
+    "The voice was compared only with the person claimed, and was not near theirs. If it was "
+    "them, add takes with `softer enroll --add NAME`."
+)
 # The reason is the first check to fail, so these can hide a loudspeaker.
 _BEFORE_LIVENESS = (
     Reason.UNKNOWN_VOICE,
@@ -76,10 +80,10 @@ def remedy(event: Event) -> str | None:
     if event.kind is not Kind.REFUSED or event.reason not in _REMEDIES:
         return None
     name = event.person or event.nearest
-    if event.reason is Reason.UNKNOWN_VOICE and event.measured and not name:
-        return _NOBODY_NEAR
     argument = f"{'-- ' if name.startswith('-') else ''}{shlex.quote(name)}" if name else "NAME"
     sentence = _REMEDIES[event.reason].format(name=name or "a member", argument=argument)
+    if event.reason is Reason.UNKNOWN_VOICE and event.measured and not name:
+        sentence = _NOT_AS_CLAIMED if "claimed to be " in event.detail else _NOBODY_NEAR
     liveness = event.measured.scores.liveness if event.measured else None
     if event.reason in _BEFORE_LIVENESS and liveness is not None and not passes(liveness):
         return f"Liveness failed too, so it may have been a loudspeaker. {sentence}"
