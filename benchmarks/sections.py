@@ -105,7 +105,8 @@ def _daemon(inputs: SectionInputs) -> Figures:
 
 
 SECTIONS = {
-    **{name: partial(whole_visits.digits, f"digits/{name}") for name in DIGITS},
+    **{name: partial(whole_visits.quiet_digits, f"digits/{name}") for name in DIGITS},
+    **{f"{name}_harder": partial(whole_visits.harder_digits, f"digits/{name}") for name in DIGITS},
     "two_people": whole_visits.two_people,
     **{name: partial(whole_visits.sentences, f"speech/{name}") for name in SENTENCES},
     "mixed": whole_visits.mixed,

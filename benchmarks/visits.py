@@ -23,24 +23,31 @@ TWO_PEOPLE = ("az16", "az28", "az38", "az54")
 _SENTENCES = HouseholdCondition("quiet", "quiet door", member_rounds=3, stranger_rounds=2)
 
 
-def digits(corpus: str, inputs: SectionInputs) -> Figures:
-    run = inputs.run(corpus)
-    single = [each for each in run.corpus.speakers if each.name not in TWO_PEOPLE]
-    run, groups = residents.everyone(_with(run, single))
-    results, drifts = household.measure(run, groups, household.all_conditions(run), drifting=True)
+def quiet_digits(corpus: str, inputs: SectionInputs) -> Figures:
+    run, groups = _single_speakers(corpus, inputs)
+    (result,), _ = household.measure(run, groups, household.all_conditions(run)[:1])
+    return {"headline": _headline(result)}
+
+
+def harder_digits(corpus: str, inputs: SectionInputs) -> Figures:
+    """The quiet door's strangers come again, as they set plain CAM++'s threshold."""
+    run, groups = _single_speakers(corpus, inputs)
+    quiet, *harder = household.all_conditions(run)
+    wanted = [replace(quiet, member_rounds=0), *harder]
+    results, drifts = household.measure(run, groups, wanted, drifting=True)
     members, strangers = member_table(results).records, stranger_table(results).records
     (drifted,) = drift.tables(drifts)
     return {
-        "headline": _headline(results[0]),
-        "members": [[row["condition"], counted(row)] for row in members[1:]],
+        "members": [[row["condition"], counted(row)] for row in members],
         "first": [
             [row["condition"], " / ".join(_rounded(row[key]) for key in _FIRST_ANSWERS)]
-            for row in members[1:]
+            for row in members
         ],
         "strangers": [[row["condition"], counted(row)] for row in strangers[1:]],
         "highest": cell(max(row["highest LLR"] for row in strangers)),
         "confident": cell(CONFIDENT_LLR),
         "largest": str(max(row["people"] for row in members)),
+        "cause_names": [["Condition", *map(str.capitalize, RefusalCause)]],
         "causes": [cells(row, "condition", *RefusalCause) for row in cause_table(results).records],
         "drift": [
             [
@@ -87,6 +94,13 @@ def _headline(result: ConditionVisits) -> list[list[str]]:
     speakers = str(len({visit.speaker for visit in result.visits}))
     first = cells(member, *_FIRST_ANSWERS)
     return [[speakers, counted(member), *first, worst_served, counted(stranger), worst_pair]]
+
+
+def _single_speakers(corpus: str, inputs: SectionInputs) -> tuple[Run, residents.Groups]:
+    run = inputs.run(corpus)
+    return residents.everyone(
+        _with(run, [s for s in run.corpus.speakers if s.name not in TWO_PEOPLE])
+    )
 
 
 def _rounded(rate: Rate | None) -> str:
