@@ -101,7 +101,7 @@ def test_a_restore_brings_a_badge_but_not_one_that_was_taken_away(
 
 
 @pytest.mark.parametrize("command", ["remove", "erase"])
-def test_an_export_counts_them_and_a_removal_leaves_no_hash(doors, command):
+def test_an_export_counts_them_and_a_removal_frees_a_badge_for_someone_else(doors, command):
     give(doors[0], "Ana")
     synced(*doors)
     with doors[0].store() as store:
@@ -110,9 +110,57 @@ def test_an_export_counts_them_and_a_removal_leaves_no_hash(doors, command):
     exported = softer(*doors[0].option, "people", "export", "Ana").out
     assert ('"badges": 1' in exported, issued.hash.mac in exported) == (True, False)
     softer(*doors[0].option, "people", command, "Ana", "--yes")
+    assert holders(doors[0]) == {None}
+    give(doors[0], "Ben")
+    softer(*doors[1].option, "people", command, "Ana", "--yes")
+    synced(*doors)
+    assert holders(*doors) == {"Ben"}
+
+
+@pytest.mark.parametrize("command", ["remove", "erase"])
+@pytest.mark.parametrize("taken_away", [False, True])
+def test_a_pin_of_someone_removed_never_opens_as_someone_else(doors, command, taken_away):
+    give(doors[0], "Ana", "pin", PIN)
+    give(doors[1], "Ben", "pin", PIN)
+    if taken_away:
+        credentials(doors[0], "remove", "Ana", "pin")
+    softer(*doors[0].option, "people", command, "Ana", "--yes")
+    assert "was in use" in give(doors[0], "Ben", "pin", PIN, expect=2).err
+    synced(*doors)
+    assert holders(*doors, kind="pin", text=PIN) == {None}
+
+
+DAMAGE = """UPDATE records SET checksum = 0 WHERE record LIKE '%"Ana"%'"""
+
+
+def test_a_mended_record_keeps_what_was_given_and_what_was_taken_away(doors):
+    give(doors[0], "Ana")
+    synced(*doors)
+    credentials(doors[0], "remove", "Ana", "badge")
+    give(doors[0], "Ana", "pin", PIN)
+    doors[0].execute(DAMAGE)
+    synced(*doors)
+    assert (holders(*doors), holders(*doors, kind="pin", text=PIN)) == ({None}, {"Ana"})
+
+
+def test_removing_someone_whose_record_is_damaged_keeps_their_badge_away(doors):
+    give(doors[0], "Ana")
+    give(doors[1], "Ben")
+    doors[0].execute(DAMAGE)
+    softer(*doors[0].option, "people", "remove", "Ana", "--yes")
     synced(*doors)
     assert holders(*doors) == {None}
-    assert not any(issued.hash.mac.encode() in door.raw_bytes() for door in doors)
+
+
+def test_a_record_that_is_mended_without_its_revocations_admits_by_no_badge_alone(doors):
+    give(doors[0], "Ana")
+    credentials(doors[0], "alone", "Ana", "on")
+    synced(*doors)
+    credentials(doors[0], "remove", "Ana", "badge")
+    doors[0].execute(DAMAGE)
+    doors[0].execute("UPDATE settings SET checksum = 0 WHERE key LIKE 'credentials %'")
+    synced(*doors)
+    assert not any(door.people()["Ana"].access.credential_alone for door in doors)
 
 
 def test_a_pin_is_no_argument_and_no_error_repeats_it(doors):

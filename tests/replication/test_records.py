@@ -6,6 +6,8 @@ from itertools import permutations
 import pytest
 
 from softer.door.access import Access
+from softer.door.credentials import CredentialKind
+from softer.replication.credentials import Issued, KeyedHash
 from softer.replication.naming import Clash, assign_names
 from softer.replication.records import PersonRecord, Tombstone, Voice, merge, name_digest
 from softer.replication.register import canonical, new_id
@@ -119,3 +121,12 @@ def test_a_removed_name_is_taken_only_by_someone_enrolled_in_knowledge_of_that()
     removed, unaware = Tombstone(new_id(), frozenset([name_digest("LODGER")])), record()
     assert assign_names([unaware], [removed], {}).clashes == {unaware.id: Clash.NAME_REMOVED}
     assert assign_names([unaware.following([removed.id])], [removed], {}).clashes == {}
+
+
+def test_a_tombstone_gathers_the_same_revocations_in_any_order():
+    given = record().with_credential(Issued(KeyedHash(CredentialKind.PIN, "k", "m")), new_id())
+    taken = given.without_credentials(CredentialKind.PIN, new_id())
+    states = given, taken, Tombstone(given.id)
+    first, *others = (merge(merge(a, b), c) for a, b, c in permutations(states))
+    assert first.revoked == taken.revoked
+    assert others == [first] * 5

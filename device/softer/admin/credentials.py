@@ -11,7 +11,7 @@ from softer.door.credentials import Credential, CredentialKind
 from softer.door.events import Kind
 from softer.errors import BadInput
 from softer.replication.credentials import Issued, KeyedHash
-from softer.replication.holders import hashes_in_force, holders_of, revocations_of
+from softer.replication.holders import hashes_in_force, holders_of, keys_in_use, revocations_of
 from softer.replication.records import PersonRecord
 from softer.store.people import LocalPerson
 from softer.store.store import Store
@@ -19,10 +19,10 @@ from softer.store.store import Store
 
 def held_credentials(store: Store) -> tuple[HeldCredentials, ...]:
     with store.transaction():
-        people, records = store.people(), store.records_of_type(PersonRecord)
+        people, records = store.people(), store.records().values()
     in_force = hashes_in_force(records)
     holders: dict[KeyedHash, list[PersonRecord]] = defaultdict(list)
-    for record in records:
+    for record in (each for each in records if isinstance(each, PersonRecord)):
         for each in in_force[record.id]:
             holders[each].append(record)
 
@@ -45,7 +45,7 @@ def _issue(session: Session, request: requests.IssueCredential) -> Person:
         if request.new_id and store.person(request.name) is None:
             _add_without_voice(session, queued, request.name, request.new_id, change_id)
         person = store.require_person(request.name)
-        record, records = store.record_of(person), store.records_of_type(PersonRecord)
+        record, records = store.record_of(person), store.records().values()
         holders = holders_of(credential, records)
         revocations = revocations_of(credential, records)
         if record.credentials.has_seen(change_id) or holders == [record]:
@@ -56,8 +56,8 @@ def _issue(session: Session, request: requests.IssueCredential) -> Person:
             record = record.without_credentials(CredentialKind.PIN, change_id)
         elif others := [each.current_name for each in holders if each.id != person.id]:
             raise BadInput(f"that badge belongs to {', '.join(others)}; take it away first")
-        keys = (issue.hash.key for each in records for issue in each.credentials.values.values())
-        issued = Issued(KeyedHash.of(credential, min(keys, default=request.key)), revocations)
+        key = min(keys_in_use(records), default=request.key)
+        issued = Issued(KeyedHash.of(credential, key), revocations)
         queued.log(Kind.CHANGED, person.name, f"{credential.kind.noun} given")
         record = record.with_credential(issued, change_id)
         return store.put_local([LocalPerson.of(person, record)])[0]

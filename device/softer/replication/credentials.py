@@ -2,6 +2,7 @@
 
 A revocation is of the badge or PIN itself, whoever holds it, and is never dropped. Only an issue
 that knew of it outranks it. So no copy that another door or a backup has can bring one back.
+Removing a person revokes all that they held.
 
 The first credential brings a random key, and later ones use it too. Doors that each began with
 their own before they synced have several, so a hash keeps its key with it.
@@ -9,10 +10,11 @@ their own before they synced have several, so a hash keeps its key with it.
 
 import hmac
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from softer.door.credentials import Credential, CredentialKind
+from softer.replication.register import Register
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,19 @@ class KeyedHash:
 class Issued:
     hash: KeyedHash
     despite: frozenset[str] = frozenset()  # the tags of its revocations, when it was issued
+
+
+@dataclass(frozen=True)
+class CredentialHistory:
+    """What one person holds, and what was taken from them."""
+
+    held: Register[Issued] = field(default_factory=Register)
+    revoked: Register[KeyedHash] = field(default_factory=Register)
+
+    def all_revoked(self) -> Register[KeyedHash]:
+        """Each under the tag of its issue, so doors that remove someone apart agree."""
+        held = {tag: each.hash for tag, each in self.held.values.items()}
+        return self.revoked.merged(Register(held))
 
 
 Matcher = Callable[[KeyedHash], bool]

@@ -15,7 +15,7 @@ from softer.door.access import Access, Person, name_key
 from softer.door.credentials import CredentialKind
 from softer.door.groups import Group
 from softer.door.schedule import common_schedule
-from softer.replication.credentials import Issued, KeyedHash
+from softer.replication.credentials import CredentialHistory, Issued, KeyedHash
 from softer.replication.register import Register, change_of, new_id
 
 HOLIDAYS = "holidays"  # the id of their record
@@ -192,11 +192,23 @@ class PersonRecord(_Record, frozen=True, tag="person"):
         return structs.replace(self, credentials=self.credentials.added([issued], change_id))
 
     def without_credentials(self, kind: CredentialKind, change_id: str) -> Self:
-        hashes = {each.hash for each in self.credentials.values.values() if each.hash.kind is kind}
+        """Each is also revoked as a removal would do it, so a later removal adds nothing."""
+        issues = self.credentials.values.items()
+        hashes = {tag: each.hash for tag, each in issues if each.hash.kind is kind}
         return structs.replace(
             self,
-            credentials=self.credentials.without(lambda each: each.hash in hashes),
-            revoked=self.revoked.added(hashes, change_id),
+            credentials=self.credentials.without(lambda each: each.hash.kind is kind),
+            revoked=self.revoked.added(hashes.values(), change_id).merged(Register(hashes)),
+        )
+
+    @property
+    def credential_history(self) -> CredentialHistory:
+        return CredentialHistory(self.credentials, self.revoked)
+
+    def with_history(self, history: CredentialHistory) -> Self:
+        credentials = self.credentials.merged(history.held)
+        return structs.replace(
+            self, credentials=credentials, revoked=self.revoked.merged(history.revoked)
         )
 
     def following(self, removed_ids: Iterable[str]) -> Self:
@@ -208,6 +220,14 @@ class Tombstone(_Record, frozen=True, tag="removed"):
 
     name_digests: frozenset[str] = frozenset()
     erased: bool = False  # from every log too, and then it has no digests
+    revoked: Register[KeyedHash] = Register()  # every badge and PIN that they ever had
+
+    @property
+    def credential_history(self) -> CredentialHistory:
+        return CredentialHistory(revoked=self.revoked)
+
+    def with_history(self, history: CredentialHistory) -> Self:
+        return structs.replace(self, revoked=self.revoked.merged(history.all_revoked()))
 
     def had_name(self, name: str) -> bool:
         return name_digest(name) in self.name_digests
@@ -249,9 +269,13 @@ SharedRecord = PersonRecord | Tombstone | GroupRecord | HolidayRecord
 def merge(one: SharedRecord, other: SharedRecord) -> SharedRecord:
     """Of two records with one id. It is commutative, associative and idempotent."""
     tombstones = [each for each in (one, other) if isinstance(each, Tombstone)]
-    if any(each.erased for each in tombstones):
-        return Tombstone(one.id, erased=True)
-    return tombstones[0] if len(tombstones) == 1 else one.merged(cast(Any, other))
+    if not tombstones:
+        return one.merged(cast(Any, other))
+    merged = tombstones[0].merged(tombstones[-1])
+    for each in (one, other):
+        if isinstance(each, PersonRecord):
+            merged = merged.with_history(each.credential_history)
+    return structs.replace(merged, name_digests=frozenset()) if merged.erased else merged
 
 
 def merge_all(records: Iterable[SharedRecord]) -> dict[str, SharedRecord]:

@@ -86,7 +86,7 @@ class PeopleStore(RecordStore):
         """
         with self.transaction():
             found = self.records([person.id for person in people])
-            if lost := [_remade_record(each) for each in people if each.id not in found]:
+            if lost := [self._remade_record(each) for each in people if each.id not in found]:
                 self.put_records(lost)
                 self.drop_superseded_damage()
                 found |= {record.id: record for record in lost}
@@ -233,6 +233,16 @@ class PeopleStore(RecordStore):
             self.put_records(merge_all([*self.records(ids).values(), *tombstones]).values())
             self._erase_templates(ids)
 
+    def _remade_record(self, person: Person) -> PersonRecord:
+        """It states the one rule whose default is the stricter value, so that it can conflict."""
+        change_id, access = new_id(), person.access
+        record = PersonRecord.of(person, change_id)
+        try:
+            record = record.with_history(self.saved_history(person.id))
+        except Damaged:  # a sync may bring back a badge that was taken away
+            access = replace(access, credential_alone=False)
+        return record.with_access(access, change_id, ["credential_alone"])
+
     def _insert_row(self, person: Person, taken: dict[str, _Row]) -> None:
         key = person.name.casefold()
         if row := taken.get(key):
@@ -325,13 +335,6 @@ class PeopleStore(RecordStore):
             with suppress(Damaged):
                 if isinstance(data := self._get("templates", key, "a template", rowid), bytes):
                     yield key, data
-
-
-def _remade_record(person: Person) -> PersonRecord:
-    """It states the one rule whose default is the stricter value, which could not conflict else."""
-    change_id = new_id()
-    record = PersonRecord.of(person, change_id)
-    return record.with_access(person.access, change_id, ["credential_alone"])
 
 
 def _has_voice(record: object, voice: Voice) -> bool:

@@ -9,11 +9,13 @@ import msgspec
 
 from softer.door.groups import SharedRules
 from softer.errors import BadInput, Damaged
+from softer.replication.credentials import CredentialHistory
 from softer.replication.records import (
     GROUP_PREFIX,
     HOLIDAYS,
     GroupRecord,
     HolidayRecord,
+    PersonRecord,
     SharedRecord,
     Tombstone,
     name_digest,
@@ -58,7 +60,12 @@ class RecordStore(EventStore):
                 f"DELETE FROM records WHERE {_AMONG}", [_as_json(each.id for each in records)]
             )
             for record in records:
-                schema.insert_record(connection, record)
+                schema.insert_record(connection, self._keeping_history(record))
+
+    def saved_history(self, person_id: str) -> CredentialHistory:
+        """The second copy of their badges and PINs. Raise `Damaged` if it cannot be trusted."""
+        text = self.setting(_history_key(person_id))
+        return msgspec.json.decode(text or "{}", type=CredentialHistory)
 
     def drop_superseded_damage(self) -> None:
         """Delete each damaged row whose record has been stored again."""
@@ -85,6 +92,15 @@ class RecordStore(EventStore):
                 groups.append(record.group)
         return SharedRules(door, tuple(groups), holidays)
 
+    def _keeping_history(self, record: SharedRecord) -> SharedRecord:
+        """Revocations are stored twice, so whatever replaces a damaged record still has them."""
+        if isinstance(record, PersonRecord | Tombstone):
+            with suppress(Damaged):
+                record = record.with_history(self.saved_history(record.id))
+            if (history := record.credential_history) != CredentialHistory():
+                self.set_setting(_history_key(record.id), canonical(history).decode())
+        return record
+
     def _records(self, where: str, *values: object) -> dict[str, SharedRecord]:
         records = {}
         for key, stored, text in self._rows(f"SELECT * FROM records WHERE {where}", *values):
@@ -99,6 +115,10 @@ class RecordStore(EventStore):
             for rowid, key, stored, text in self._rows("SELECT rowid, * FROM records")
             if stored != schema.checksum(key, text)
         }
+
+
+def _history_key(person_id: str) -> str:
+    return f"credentials {person_id}"
 
 
 def _as_json(ids: Iterable[str]) -> str:

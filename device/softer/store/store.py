@@ -5,7 +5,6 @@ from contextlib import suppress
 from softer.door.credentials import Credential, Holder
 from softer.errors import BadInput, Damaged
 from softer.replication.holders import holders_of, revocations_of
-from softer.replication.records import PersonRecord
 from softer.store.people import PeopleStore
 from softer.store.schema import CURRENT_BANK, PREVIOUS_BANK
 
@@ -18,7 +17,7 @@ class Store(PeopleStore):
         with self._within("BEGIN"):
             if self.damaged_records():
                 raise Damaged("a stored record is damaged, so no badge or PIN can be trusted")
-            records, people = self.records_of_type(PersonRecord), self.people()
+            records, people = self.records().values(), self.people()
         holders = holders_of(credential, records)
         if len(holders) > 1:
             names = " and ".join(sorted(each.current_name for each in holders))
