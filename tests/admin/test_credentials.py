@@ -6,7 +6,9 @@ from softer.app.doctor.findings import run_checks
 from softer.door.credentials import Credential, CredentialKind
 from softer.hardware.settings import ReaderSettings
 from softer.replication.records import PersonRecord
-from tests.support.doors import synced
+from softer_tools.doors import pending
+from softer_tools.doors.people import revoke_credentials
+from tests.support.doors import run, synced
 from tests.support.owner import softer
 
 NUMBER, PIN = "123:4567", "402917"
@@ -178,3 +180,35 @@ def test_doctor_warns_of_someone_whose_second_factor_the_reader_cannot_supply(do
     before = diagnosis(doors[0], reader=reader)
     give(doors[0], "Ana")
     assert (before, diagnosis(doors[0], reader=reader)) == ("warning", "ok")
+
+
+def test_a_revocation_that_every_door_missed_waits_without_a_number_for_the_next_sync(doors):
+    give(doors[0], "Ana", "pin", PIN)  # which the other door never got
+    with doors[0].off(), doors[1].off():
+        run(revoke_credentials, doors, "Ana", CredentialKind.PIN)
+    assert [str(each) for each in pending.waiting()] == ["the revocation of Ana's PIN"] * 2
+    assert PIN not in repr(pending.waiting())
+    synced(*doors)
+    assert (holders(*doors, kind="pin", text=PIN), pending.waiting()) == ({None}, [])
+
+
+def test_a_waiting_revocation_spares_the_badge_that_replaces_the_lost_one(doors):
+    give(doors[0], "Ana")
+    synced(*doors)
+    with doors[1].off():
+        run(revoke_credentials, doors, "Ana", CredentialKind.BADGE)
+    give(doors[0], "Ana", text="9:9")
+    synced(*doors)
+    assert (holders(*doors), holders(*doors, text="9:9")) == ({None}, {"Ana"})
+
+
+@pytest.mark.parametrize("chosen", [(), ("--person=Ana",)])
+def test_a_restore_to_a_new_card_brings_the_person_and_not_their_lost_badge(
+    doors, folders, passphrase, tmp_path, chosen
+):
+    give(doors[0], "Ana")
+    softer(*doors[0].option, "backup", tmp_path / "saved", *passphrase)
+    with folders[2].off():
+        run(revoke_credentials, folders[2:], "Ana", CredentialKind.BADGE)
+    softer(*folders[2].option, "restore", tmp_path / "saved", *passphrase, *chosen, "--yes")
+    assert ("Ana" in folders[2].people(), holders(folders[2])) == (True, {None})

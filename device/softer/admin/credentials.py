@@ -85,6 +85,8 @@ def _revoke(session: Session, request: requests.RevokeCredentials) -> Person:
         if before.revoked.has_seen(request.change_id):
             return person
         if (record := before.without_credentials(request.kind, request.change_id)) == before:
+            if request.if_any:
+                return person
             raise BadInput(
                 f"{person.name} has no {noun} here; if another door gave one, take it away there"
             )

@@ -10,9 +10,14 @@ from softer.door.credentials import CredentialKind
 from softer.replication.register import new_id
 from softer_tools.cli import options
 from softer_tools.cli.answers import report_answers
-from softer_tools.cli.common import AsJson, each_door, listed, print_json, read_credential, warn
+from softer_tools.cli.common import AsJson, each_door, listed, print_json, read_credential
 from softer_tools.cli.door import OnOff
-from softer_tools.doors.people import ask_by_name, change_people, prepare_to_loosen
+from softer_tools.doors.people import (
+    ask_by_name,
+    change_people,
+    prepare_to_loosen,
+    revoke_credentials,
+)
 
 credentials = typer.Typer(no_args_is_help=True, help="Give and take away badges and PINs.")
 
@@ -70,14 +75,12 @@ def remove(context: typer.Context, name: options.Name, kind: KindOf) -> None:
     """Take away someone's PIN, or all their badges."""
     name = tidy_name(name)
     with each_door(context) as doors:
-        answers = ask_by_name(doors, {name: requests.RevokeCredentials(name, kind)})
+        answers = revoke_credentials(doors, name, kind)
         doors.print_lines(
             (where, f"{each.name} now has no {kind.noun}.")
             for (where, _), each in answers.replies.items()
         )
         report_answers(doors, answers)
-        if doors.failures:
-            warn(f"the {kind.noun} still works at {listed(doors.failures)}; repeat the command")
 
 
 @credentials.command()

@@ -1,5 +1,6 @@
-"""Removals, erasures and suspensions that a door has missed, kept on this machine until it answers.
+"""Revocations that a door has missed, kept on this machine until it answers.
 
+They are removals, erasures, suspensions, and badges or PINs taken away, which carry no number.
 Another door may never have heard of the person, and every door may have been off. So they are kept
 by name, each in a file of its own, which two commands can share without a lock.
 """
@@ -12,7 +13,13 @@ from typing import Any
 
 import msgspec
 
-from softer.admin.requests import ChangePerson, ErasePerson, RemovePerson, Request
+from softer.admin.requests import (
+    ChangePerson,
+    ErasePerson,
+    RemovePerson,
+    Request,
+    RevokeCredentials,
+)
 from softer.door.access import Person, name_key
 from softer.errors import Damaged, Fault, NotFound
 from softer.replication.register import new_id
@@ -20,7 +27,7 @@ from softer_tools.client.connection import Door, Target
 from softer_tools.client.private_files import write_private
 from softer_tools.doors.saved import config_folder
 
-Revocation = RemovePerson | ErasePerson | ChangePerson  # the last only suspends
+Revocation = RemovePerson | ErasePerson | RevokeCredentials | ChangePerson  # the last only suspends
 
 _NOUNS = {RemovePerson: "removal", ErasePerson: "erasure", ChangePerson: "suspension"}
 
@@ -32,6 +39,8 @@ class Pending:
     id: str = field(default_factory=new_id)
 
     def __str__(self) -> str:
+        if isinstance(self.request, RevokeCredentials):
+            return f"the revocation of {self.request.name}'s {self.request.kind.noun}"
         return f"the {_NOUNS[type(self.request)]} of {self.request.name}"
 
     @property
@@ -39,6 +48,9 @@ class Pending:
         return isinstance(self.request, ChangePerson)
 
     def concerns(self, person: Person) -> bool:
+        """Whether it keeps them out. Someone who loses a badge or PIN stays enrolled."""
+        if isinstance(self.request, RevokeCredentials):
+            return False
         ids = () if isinstance(self.request, ChangePerson) else self.request.ids
         return person.id in ids or name_key(person.name) == name_key(self.request.name)
 

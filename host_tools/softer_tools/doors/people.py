@@ -15,8 +15,10 @@ from softer.admin.requests import (
     RemovePerson,
     RenamePerson,
     Request,
+    RevokeCredentials,
 )
 from softer.door.access import Person, name_key
+from softer.door.credentials import CredentialKind
 from softer.errors import BadInput, Fault, NotFound, SofterError
 from softer.replication.records import PersonRecord
 from softer.replication.register import new_id
@@ -83,6 +85,14 @@ def prepare_to_loosen(doors: Connections, names: Collection[str]) -> None:
 
 def suspension(name: str, change_id: str) -> ChangePerson:
     return ChangePerson(name, AccessChange(suspended=True), change_id=change_id)
+
+
+def revoke_credentials(doors: Connections, name: str, kind: CredentialKind) -> Answers[Person]:
+    change_id = new_id()
+    answers = ask_by_name(doors, {name: RevokeCredentials(name, kind, change_id=change_id)})
+    late = RevokeCredentials(name, kind, if_any=True, change_id=change_id)
+    _keep_missed(doors, answers, {name: late})
+    return answers
 
 
 def remove_people(doors: Connections, names: Sequence[str]) -> Answers[Person]:

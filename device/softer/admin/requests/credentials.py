@@ -40,3 +40,4 @@ class RevokeCredentials(Change[Person], frozen=True):
 
     name: str
     kind: CredentialKind
+    if_any: bool = False  # having none is then no error
