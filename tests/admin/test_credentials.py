@@ -212,3 +212,17 @@ def test_a_restore_to_a_new_card_brings_the_person_and_not_their_lost_badge(
         run(revoke_credentials, folders[2:], "Ana", CredentialKind.BADGE)
     softer(*folders[2].option, "restore", tmp_path / "saved", *passphrase, *chosen, "--yes")
     assert ("Ana" in folders[2].people(), holders(folders[2])) == (True, {None})
+
+
+def test_a_sync_prints_and_logs_what_it_gives_and_takes_away(doors):
+    def sync():
+        return softer(*doors[0].option, *doors[1].option, "sync").out
+
+    give(doors[0], "Ana", "pin", PIN)
+    assert "change Ana: PIN given" in sync()
+    give(doors[0], "Ana", "pin", "830264")
+    give(doors[0], "Ana")
+    changes = "PIN taken away; badge given; PIN given"
+    assert f"change Ana: {changes}" in sync()
+    assert f"by sync; {changes}" in [each.detail for each in doors[1].events()]
+    assert "Ana" not in sync()

@@ -10,6 +10,7 @@ from softer.admin.session import Operations, Session
 from softer.door.access import Person, name_key
 from softer.door.events import Kind
 from softer.door.retention import is_past_keeping
+from softer.replication.credentials import CredentialHistory
 from softer.replication.naming import Clash, Naming, assign_names
 from softer.replication.records import (
     HOLIDAYS,
@@ -155,25 +156,30 @@ def _store_people(session: Session, before: Records, after: Records) -> tuple[Na
     updates = []
     for each, person in zip(revised, store.put_local(revised), strict=True):
         old = sound.get(person.id)
-        if update := _person_update(old, person, each.record.conflicts):
+        if update := _person_update(old, person, before.get(person.id), each.record):
             kind = Kind.CHANGED if old else Kind.ENROLLED
             session.log(kind, (old or person).name, f"by sync; {update.detail}", person.id)
             updates.append(update)
     return naming, updates
 
 
-def _person_update(old: Person | None, new: Person, conflicts: Collection[str]) -> Update | None:
+def _person_update(
+    old: Person | None, new: Person, earlier: SharedRecord | None, record: PersonRecord
+) -> Update | None:
+    known = earlier.credential_history if old and isinstance(earlier, PersonRecord) else None
+    credentials = record.credential_history.changes_since(known or CredentialHistory())
     if old is None:
-        return Update("add", new.name, str(new.access))
+        return Update("add", new.name, "; ".join([str(new.access), *credentials]))
     changes = [
         old.name != new.name and f"renamed to {new.name}",
         old.access != new.access and str(new.access),
         old.engine and not new.engine and "voice replaced",
         new.consented_at and not old.consented_at and "consent recorded",
+        *credentials,
     ]
     if not any(changes):
         return None
-    if set(conflicts) - {"name", "voice"} and old.access != new.access:
+    if set(record.conflicts) - {"name", "voice"} and old.access != new.access:
         changes.append("doors differed, and the stricter holds")
     return Update("change", old.name, "; ".join(each for each in changes if isinstance(each, str)))
 

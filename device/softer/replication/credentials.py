@@ -47,6 +47,17 @@ class CredentialHistory:
         held = {tag: each.hash for tag, each in self.held.values.items()}
         return self.revoked.merged(Register(held))
 
+    def changes_since(self, earlier: "CredentialHistory") -> list[str]:
+        """In words, with no number."""
+        held, held_before = ({i.hash for i in h.held.values.values()} for h in (self, earlier))
+        revoked = set(self.revoked.values.values()) - set(earlier.revoked.values.values())
+        hashes = {"taken away": revoked | (held_before - held), "given": held - held_before}
+        return [
+            f"{kind.noun} {how}"
+            for how, changed in hashes.items()
+            for kind in sorted({each.kind for each in changed})
+        ]
+
 
 Matcher = Callable[[KeyedHash], bool]
 
