@@ -8,7 +8,7 @@ from softer.admin.light_operations import OPERATIONS
 from softer.admin.session import Session
 from softer.door.credentials import Credential, CredentialKind
 from softer.door.events import Kind, Way
-from softer.door.lockout import CREDENTIALS, FREE_FAILURES
+from softer.door.lockout import CREDENTIAL_KEYS, FREE_FAILURES
 from softer.errors import BadInput
 from softer.identity.decision import Reason
 from softer.replication.register import new_id
@@ -110,7 +110,22 @@ def test_no_entry_or_restart_gives_a_guesser_of_pins_fresh_tries(door):
     door.wait(30)
     assert present(door, PIN) is Reason.ADMITTED
     present(door, WRONG)
-    assert door.controller.lockout.remaining_s(CREDENTIALS) == 60
+    assert door.controller.lockout.remaining_s(CREDENTIAL_KEYS[PIN.kind]) == 60
+
+
+@pytest.mark.parametrize(
+    ("wrong", "barred", "spared", "detail"),
+    [
+        (WRONG, PIN, BADGE, "30 s, for all PINs"),
+        (Credential.badge(7), BADGE, PIN, "30 s, for all badges"),
+    ],
+)
+def test_wrong_tries_lock_out_only_their_own_kind(door, wrong, barred, spared, detail):
+    for _ in range(FREE_FAILURES + 1):
+        present(door, wrong)
+    assert present(door, spared, "resident") is Reason.ADMITTED
+    assert present(door, barred, "resident") is Reason.LOCKED_OUT
+    assert [each.detail for each in door.store.events(kinds={Kind.LOCKOUT})] == [detail]
 
 
 def test_a_pin_alone_gives_a_guesser_of_voices_no_fresh_tries(door):

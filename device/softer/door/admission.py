@@ -6,7 +6,7 @@ from softer.door.access import Person, refusal_by_rules
 from softer.door.controller import Controller
 from softer.door.credentials import Credential
 from softer.door.events import Kind, Way
-from softer.door.lockout import CREDENTIALS
+from softer.door.lockout import CREDENTIAL_KEYS
 from softer.door.trigger import Outcome, Refused, Trigger
 from softer.identity.decision import Reason
 
@@ -79,10 +79,11 @@ def rules_now(
 def identify(credential: Credential, trigger: Trigger, door: Controller) -> Person:
     """Nothing is looked up until the guess is counted, so no refusal tells of one for free."""
     door.require_voice_entry(trigger, None)
-    if door.lockout.remaining_s(CREDENTIALS):
+    key = CREDENTIAL_KEYS[credential.kind]
+    if door.lockout.remaining_s(key):
         raise Refused(Reason.LOCKED_OUT)
     door.restrictions.store()
-    door.lockout.count_in_advance(CREDENTIALS)
+    door.lockout.count_in_advance(key)
     holder = _require_holder(credential, door)
     door.lockout.withdraw()
     return holder

@@ -13,7 +13,7 @@ from softer.door.challenge import NO_FACE, verify_answer
 from softer.door.controller import Controller
 from softer.door.credentials import Credential
 from softer.door.events import Kind, Way
-from softer.door.lockout import CREDENTIALS, DOOR, login_key, person_key
+from softer.door.lockout import CREDENTIAL_KEYS, DOOR, login_key, person_key
 from softer.door.prompts import Cue
 from softer.door.snapshot import Snapshot, Snapshots
 from softer.door.trigger import Outcome, Refused, Trigger
@@ -193,8 +193,9 @@ def _record_refusal(trigger: Trigger, outcome: Outcome, door: Controller) -> Non
     unanswered = unanswered and not failed_a_check
     name = outcome.recognized
     pending = door.lockout.pending
-    if pending == CREDENTIALS:
-        key = CREDENTIALS
+    scope = ""
+    if pending and pending in CREDENTIAL_KEYS.values():
+        key, scope = pending, f", for all {pending}"
     elif name is not None and not failed_a_check:
         key = person_key(name)
     elif unanswered and trigger.way is Way.LOGIN and trigger.person:
@@ -206,7 +207,7 @@ def _record_refusal(trigger: Trigger, outcome: Outcome, door: Controller) -> Non
         door.log_refusal(trigger, outcome)
         if wait_s:
             whose = None if key == DOOR else name or trigger.person
-            door.log(Kind.LOCKOUT, trigger.way, whose, detail=f"{wait_s:.0f} s")
+            door.log(Kind.LOCKOUT, trigger.way, whose, detail=f"{wait_s:.0f} s{scope}")
         if pending:
             door.lockout.save()
 

@@ -14,7 +14,7 @@ from functools import partial
 from softer.door.audit import AuditLog
 from softer.door.credentials import Credential
 from softer.door.events import SOUNDED_LIKE, Kind, Way
-from softer.door.lockout import CREDENTIALS, DOOR, Lockout, login_key, person_key
+from softer.door.lockout import SHARED_KEYS, Lockout, login_key, person_key
 from softer.door.policy import Policy
 from softer.door.ports import Clock, Lock, Signal, Storage
 from softer.door.restrictions import Restrictions, Switch
@@ -170,7 +170,7 @@ class Controller:
         with suppress(Fault), self.audit.transaction():
             self._lockdown.read()
             self._voice_off.read()
-            self._display.update(locked_out=any(map(self.lockout.remaining_s, (DOOR, CREDENTIALS))))
+            self._display.update(locked_out=any(map(self.lockout.remaining_s, SHARED_KEYS)))
             self.lockout.save_progress()
             with suppress(Damaged):
                 self._display.update(last_person=self.store.setting("last_person"))

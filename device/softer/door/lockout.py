@@ -5,8 +5,8 @@ cutting the power draws a new one for free. Counts age out, and waits run down, 
 Both are saved as they go, and a restart takes them up from there.
 
 The door has one count, against strangers. An attempt that is known to be wholly one person's goes
-to a count of their own, and shuts out nobody else. Unknown badges and wrong PINs have a count too,
-which no entry resets: whoever guesses them gains nothing from the people who come and go.
+to a count of their own, and shuts out nobody else. Unknown badges have a count too, and wrong PINs
+another. No entry resets those: whoever guesses gains nothing from the people who come and go.
 """
 
 import math
@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from softer.door.audit import AuditLog
+from softer.door.credentials import CredentialKind
 from softer.door.ports import Clock, Storage
 from softer.errors import Damaged
 
@@ -35,7 +36,8 @@ SAVE_WAIT_EVERY_S = 10.0  # the most that a restart adds to a wait
 SAVE_COUNTS_EVERY_S = 10 * 60.0
 
 DOOR = "door"
-CREDENTIALS = "credentials"
+CREDENTIAL_KEYS = {kind: f"{kind.noun}s" for kind in CredentialKind}
+SHARED_KEYS = (DOOR, *CREDENTIAL_KEYS.values())  # the counts that are no one person's
 
 
 def person_key(name: str) -> str:
@@ -172,7 +174,7 @@ class Lockout:
             text = self._store.setting("lockout") or ""
             counts = msgspec.json.decode(text, type=dict[str, FailureCount])
         except (Damaged, msgspec.DecodeError):
-            counts = {DOOR: _WORST, CREDENTIALS: _WORST}
+            counts = dict.fromkeys(SHARED_KEYS, _WORST)
         with self._mutex:
             if self._state is None:
                 self._state = self._saved = counts, self._clock.monotonic()
