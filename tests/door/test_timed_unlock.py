@@ -54,7 +54,7 @@ def test_it_needs_a_bounded_time_a_rated_strike_a_log_and_no_lockdown(door):
     for hold_s in (0, -1, LONGEST_HOLD_S + 1):
         with pytest.raises(BadInput, match="at most 12 hours"):
             unlock(door, hold_s)
-    with pytest.raises(BadInput, match="continuous_duty"):
+    with pytest.raises(BadInput, match=r"continuous_duty = true.*softer\.toml.*restart softer"):
         unlock(door, continuous_duty=False)
     with door.failing_disk(), pytest.raises(Fault):
         unlock(door)

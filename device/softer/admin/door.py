@@ -53,8 +53,9 @@ def _unlock(session: Session, request: requests.Unlock) -> None:
         )
     if hold_s and not live.continuous_duty:
         raise BadInput(
-            "many strikes overheat if powered for minutes; if this one is rated for continuous "
-            "duty, set `continuous_duty = true` under [strike]"
+            "nothing was unlocked, as many strikes overheat if powered for minutes. If this one's "
+            "data sheet says continuous duty, set `continuous_duty = true` under [strike] in "
+            "/etc/softer/softer.toml at the door, and run `sudo systemctl restart softer` there"
         )
     if live.controller.unlock(Way.OWNER, None, session.operator, hold_s or 0) is Reason.LOCKDOWN:
         raise BadInput("the door is in lockdown; end that first with `softer door lockdown off`")
