@@ -226,3 +226,18 @@ def test_a_sync_prints_and_logs_what_it_gives_and_takes_away(doors):
     assert f"change Ana: {changes}" in sync()
     assert f"by sync; {changes}" in [each.detail for each in doors[1].events()]
     assert "Ana" not in sync()
+
+
+def test_a_pin_for_someone_with_no_voice_says_what_it_still_needs(doors):
+    added = credentials(doors[0], "add", "Kim Lee", "pin", "--new", typed=PIN)
+    assert "`softer credentials alone 'Kim Lee' on`" in added.out
+    assert give(doors[0], "Ana").out == "Ana has that badge.\n"
+
+
+def test_taking_a_badge_away_names_the_door_that_missed_it(doors):
+    give(doors[0], "Ana")
+    synced(*doors)
+    doors[1].state.rename(doors[1].state.with_name("away"))
+    both = *doors[0].option, *doors[1].option
+    removal = softer(*both, "credentials", "remove", "Ana", "badge", expect=2)
+    assert "the revocation of Ana's badge has NOT reached" in removal.err

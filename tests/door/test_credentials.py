@@ -63,6 +63,7 @@ def test_a_pin_admits_alone_only_while_the_owner_says_so_and_uses_up_a_pass(door
     assert present(door, PIN) is Reason.NO_ENTRIES_LEFT
     change(door, "child", entries=None, credential_alone=False)
     assert present(door, PIN) is Reason.NOT_ENROLLED
+    assert any("`credentials alone` is off" in each.detail for each in door.store.events())
     assert present(door, Credential.badge(int(PIN.digits))) is Reason.UNKNOWN_CREDENTIAL
     assert door.lock.releases == 1
 

@@ -51,6 +51,8 @@ def run_attempt(
             trigger = replace(trigger, person=holder.name)
             if enters_alone(holder, door):
                 return _admit_alone(credential, holder.name, trigger, door, audio)
+            if not holder.engine:
+                raise Refused(Reason.NOT_ENROLLED, "no voice here, and `credentials alone` is off")
         door.require_voice_entry(trigger, trigger.person)
         snapshot = snapshots.checked()
         roster = _candidates(snapshot.roster, trigger)

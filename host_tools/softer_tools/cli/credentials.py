@@ -1,11 +1,12 @@
 """`softer credentials`: badges and PINs."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
 from softer.admin import requests
-from softer.door.access import tidy_name
+from softer.door.access import Person, tidy_name
 from softer.door.credentials import CredentialKind
 from softer.replication.register import new_id
 from softer_tools.cli import options
@@ -64,10 +65,17 @@ def add(
         prepare_to_loosen(doors, [name])
         answers = ask_by_name(doors, {name: request})
         doors.print_lines(
-            (where, f"{each.name} has that {kind.noun}.")
-            for (where, _), each in answers.replies.items()
+            (where, _given(each, kind)) for (where, _), each in answers.replies.items()
         )
         report_answers(doors, answers)
+
+
+def _given(person: Person, kind: CredentialKind) -> str:
+    given = f"{person.name} has that {kind.noun}."
+    if person.engine or person.access.credential_alone:
+        return given
+    command = shlex.join(["softer", "credentials", "alone", person.name, "on"])
+    return f"{given} It opens nothing until you enroll their voice, or run `{command}`."
 
 
 @credentials.command()
