@@ -6,7 +6,9 @@ from softer.app.doctor.findings import run_checks
 from softer.door.credentials import Credential, CredentialKind
 from softer.hardware.settings import ReaderSettings
 from softer.replication.records import PersonRecord
-from tests.support.doors import synced
+from softer_tools.doors import pending
+from softer_tools.doors.people import revoke_credentials
+from tests.support.doors import run, synced
 from tests.support.owner import softer
 
 NUMBER, PIN = "123:4567", "402917"
@@ -101,7 +103,7 @@ def test_a_restore_brings_a_badge_but_not_one_that_was_taken_away(
 
 
 @pytest.mark.parametrize("command", ["remove", "erase"])
-def test_an_export_counts_them_and_a_removal_leaves_no_hash(doors, command):
+def test_an_export_counts_them_and_a_removal_frees_a_badge_for_someone_else(doors, command):
     give(doors[0], "Ana")
     synced(*doors)
     with doors[0].store() as store:
@@ -110,9 +112,57 @@ def test_an_export_counts_them_and_a_removal_leaves_no_hash(doors, command):
     exported = softer(*doors[0].option, "people", "export", "Ana").out
     assert ('"badges": 1' in exported, issued.hash.mac in exported) == (True, False)
     softer(*doors[0].option, "people", command, "Ana", "--yes")
+    assert holders(doors[0]) == {None}
+    give(doors[0], "Ben")
+    softer(*doors[1].option, "people", command, "Ana", "--yes")
+    synced(*doors)
+    assert holders(*doors) == {"Ben"}
+
+
+@pytest.mark.parametrize("command", ["remove", "erase"])
+@pytest.mark.parametrize("taken_away", [False, True])
+def test_a_pin_of_someone_removed_never_opens_as_someone_else(doors, command, taken_away):
+    give(doors[0], "Ana", "pin", PIN)
+    give(doors[1], "Ben", "pin", PIN)
+    if taken_away:
+        credentials(doors[0], "remove", "Ana", "pin")
+    softer(*doors[0].option, "people", command, "Ana", "--yes")
+    assert "was in use" in give(doors[0], "Ben", "pin", PIN, expect=2).err
+    synced(*doors)
+    assert holders(*doors, kind="pin", text=PIN) == {None}
+
+
+DAMAGE = """UPDATE records SET checksum = 0 WHERE record LIKE '%"Ana"%'"""
+
+
+def test_a_mended_record_keeps_what_was_given_and_what_was_taken_away(doors):
+    give(doors[0], "Ana")
+    synced(*doors)
+    credentials(doors[0], "remove", "Ana", "badge")
+    give(doors[0], "Ana", "pin", PIN)
+    doors[0].execute(DAMAGE)
+    synced(*doors)
+    assert (holders(*doors), holders(*doors, kind="pin", text=PIN)) == ({None}, {"Ana"})
+
+
+def test_removing_someone_whose_record_is_damaged_keeps_their_badge_away(doors):
+    give(doors[0], "Ana")
+    give(doors[1], "Ben")
+    doors[0].execute(DAMAGE)
+    softer(*doors[0].option, "people", "remove", "Ana", "--yes")
     synced(*doors)
     assert holders(*doors) == {None}
-    assert not any(issued.hash.mac.encode() in door.raw_bytes() for door in doors)
+
+
+def test_a_record_that_is_mended_without_its_revocations_admits_by_no_badge_alone(doors):
+    give(doors[0], "Ana")
+    credentials(doors[0], "alone", "Ana", "on")
+    synced(*doors)
+    credentials(doors[0], "remove", "Ana", "badge")
+    doors[0].execute(DAMAGE)
+    doors[0].execute("UPDATE settings SET checksum = 0 WHERE key LIKE 'credentials %'")
+    synced(*doors)
+    assert not any(door.people()["Ana"].access.credential_alone for door in doors)
 
 
 def test_a_pin_is_no_argument_and_no_error_repeats_it(doors):
@@ -130,3 +180,64 @@ def test_doctor_warns_of_someone_whose_second_factor_the_reader_cannot_supply(do
     before = diagnosis(doors[0], reader=reader)
     give(doors[0], "Ana")
     assert (before, diagnosis(doors[0], reader=reader)) == ("warning", "ok")
+
+
+def test_a_revocation_that_every_door_missed_waits_without_a_number_for_the_next_sync(doors):
+    give(doors[0], "Ana", "pin", PIN)  # which the other door never got
+    with doors[0].off(), doors[1].off():
+        run(revoke_credentials, doors, "Ana", CredentialKind.PIN)
+    assert [str(each) for each in pending.waiting()] == ["the revocation of Ana's PIN"] * 2
+    assert PIN not in repr(pending.waiting())
+    synced(*doors)
+    assert (holders(*doors, kind="pin", text=PIN), pending.waiting()) == ({None}, [])
+
+
+def test_a_waiting_revocation_spares_the_badge_that_replaces_the_lost_one(doors):
+    give(doors[0], "Ana")
+    synced(*doors)
+    with doors[1].off():
+        run(revoke_credentials, doors, "Ana", CredentialKind.BADGE)
+    give(doors[0], "Ana", text="9:9")
+    synced(*doors)
+    assert (holders(*doors), holders(*doors, text="9:9")) == ({None}, {"Ana"})
+
+
+@pytest.mark.parametrize("chosen", [(), ("--person=Ana",)])
+def test_a_restore_to_a_new_card_brings_the_person_and_not_their_lost_badge(
+    doors, folders, passphrase, tmp_path, chosen
+):
+    give(doors[0], "Ana")
+    softer(*doors[0].option, "backup", tmp_path / "saved", *passphrase)
+    with folders[2].off():
+        run(revoke_credentials, folders[2:], "Ana", CredentialKind.BADGE)
+    softer(*folders[2].option, "restore", tmp_path / "saved", *passphrase, *chosen, "--yes")
+    assert ("Ana" in folders[2].people(), holders(folders[2])) == (True, {None})
+
+
+def test_a_sync_prints_and_logs_what_it_gives_and_takes_away(doors):
+    def sync():
+        return softer(*doors[0].option, *doors[1].option, "sync").out
+
+    give(doors[0], "Ana", "pin", PIN)
+    assert "change Ana: PIN given" in sync()
+    give(doors[0], "Ana", "pin", "830264")
+    give(doors[0], "Ana")
+    changes = "PIN taken away; badge given; PIN given"
+    assert f"change Ana: {changes}" in sync()
+    assert f"by sync; {changes}" in [each.detail for each in doors[1].events()]
+    assert "Ana" not in sync()
+
+
+def test_a_pin_for_someone_with_no_voice_says_what_it_still_needs(doors):
+    added = credentials(doors[0], "add", "Kim Lee", "pin", "--new", typed=PIN)
+    assert "`softer credentials alone 'Kim Lee' on`" in added.out
+    assert give(doors[0], "Ana").out == "Ana has that badge.\n"
+
+
+def test_taking_a_badge_away_names_the_door_that_missed_it(doors):
+    give(doors[0], "Ana")
+    synced(*doors)
+    doors[1].state.rename(doors[1].state.with_name("away"))
+    both = *doors[0].option, *doors[1].option
+    removal = softer(*both, "credentials", "remove", "Ana", "badge", expect=2)
+    assert "the revocation of Ana's badge has NOT reached" in removal.err

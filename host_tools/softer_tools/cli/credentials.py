@@ -1,18 +1,24 @@
 """`softer credentials`: badges and PINs."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
 from softer.admin import requests
-from softer.door.access import tidy_name
+from softer.door.access import Person, tidy_name
 from softer.door.credentials import CredentialKind
 from softer.replication.register import new_id
 from softer_tools.cli import options
 from softer_tools.cli.answers import report_answers
-from softer_tools.cli.common import AsJson, each_door, listed, print_json, read_credential, warn
+from softer_tools.cli.common import AsJson, each_door, listed, print_json, read_credential
 from softer_tools.cli.door import OnOff
-from softer_tools.doors.people import ask_by_name, change_people, prepare_to_loosen
+from softer_tools.doors.people import (
+    ask_by_name,
+    change_people,
+    prepare_to_loosen,
+    revoke_credentials,
+)
 
 credentials = typer.Typer(no_args_is_help=True, help="Give and take away badges and PINs.")
 
@@ -59,10 +65,17 @@ def add(
         prepare_to_loosen(doors, [name])
         answers = ask_by_name(doors, {name: request})
         doors.print_lines(
-            (where, f"{each.name} has that {kind.noun}.")
-            for (where, _), each in answers.replies.items()
+            (where, _given(each, kind)) for (where, _), each in answers.replies.items()
         )
         report_answers(doors, answers)
+
+
+def _given(person: Person, kind: CredentialKind) -> str:
+    given = f"{person.name} has that {kind.noun}."
+    if person.engine or person.access.credential_alone:
+        return given
+    command = shlex.join(["softer", "credentials", "alone", person.name, "on"])
+    return f"{given} It opens nothing until you enroll their voice, or run `{command}`."
 
 
 @credentials.command()
@@ -70,14 +83,12 @@ def remove(context: typer.Context, name: options.Name, kind: KindOf) -> None:
     """Take away someone's PIN, or all their badges."""
     name = tidy_name(name)
     with each_door(context) as doors:
-        answers = ask_by_name(doors, {name: requests.RevokeCredentials(name, kind)})
+        answers = revoke_credentials(doors, name, kind)
         doors.print_lines(
             (where, f"{each.name} now has no {kind.noun}.")
             for (where, _), each in answers.replies.items()
         )
         report_answers(doors, answers)
-        if doors.failures:
-            warn(f"the {kind.noun} still works at {listed(doors.failures)}; repeat the command")
 
 
 @credentials.command()
