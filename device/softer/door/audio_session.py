@@ -118,7 +118,7 @@ class AudioSession:
 
     def invite(self, digits: str | None) -> Samples:
         """Ask for an answer, and return what was recorded meanwhile."""
-        least_s = LEAST_LISTENING_S if self._sonar_until_s == math.inf else 0.0
+        least_s = LEAST_LISTENING_S if self._sonar_on else 0.0
         return self.say(self.prompts.invitation(digits, least_s))
 
     def ping(self) -> PingTrain:
@@ -178,7 +178,7 @@ class AudioSession:
     def _closing_range(self, train: PingTrain, blocks: list[Samples], pinged_at: int) -> Range:
         """The sonar goes on in case the visitor does, so it is taken out of the ping's echo."""
         sonar: Samples | float = 0.0
-        if self._sonar_until_s == math.inf:
+        if self._sonar_on:
             before = np.concatenate(blocks[pinged_at - _STEADY_BLOCKS : pinged_at], axis=1)
             sonar = steady_sonar(before, blocks[0].shape[1])
         echo = self._await_echo(train, blocks[pinged_at:], sonar)
@@ -189,8 +189,12 @@ class AudioSession:
                 found = self.range()
         return found
 
+    @property
+    def _sonar_on(self) -> bool:
+        return self._sonar_until_s == math.inf
+
     def _stop_sonar(self) -> None:
-        if self._sonar_until_s == math.inf:
+        if self._sonar_on:
             self.device.loop(None)
             self._sonar_until_s = self.elapsed_s + LONGEST_LATENCY_S
 
