@@ -174,8 +174,9 @@ class Verifier:
         from_face = passes(field) or not field_enforced
         scores = Scores(llr - least, field, spoken, liveness)
         alone = Match(name, voice, ratio, llr, least, liveness, from_face, decide(scores))
-        poolable = first and first.name == name and first.can_be_pooled and alone.can_be_pooled
-        if alone.decision.accepted or not (first and poolable):
+        if alone.decision.accepted or first is None or first.name != name:
+            return alone
+        if not (first.can_be_pooled and alone.can_be_pooled):
             return alone
 
         if ratio is not None and first.digit_ratio is not None:
