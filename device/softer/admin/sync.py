@@ -23,7 +23,6 @@ from softer.replication.records import (
     merge_all,
 )
 from softer.store.people import LocalPerson
-from softer.store.store import Store
 
 Records = Mapping[str, SharedRecord]
 
@@ -57,10 +56,10 @@ def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
         before, shared = store.records(), store.shared_rules()
         had_voice = {person.id for person in store.people() if person.engine}
         accepted = set(map(name_key, request.accept))
-        incoming, obstacles = _past_damage(store, request.records, accepted)
+        doubted = set().union(*store.damaged_records())
+        incoming, obstacles = _past_damage(request.records, doubted, accepted)
         after = merge_all([*before.values(), *incoming])
         following = _accepting(after, accepted)
-        doubted = set().union(*store.damaged_records())
         let_past = frozenset(i for i in following if following[i] != after[i] or i in doubted)
         after |= following
         updates = list(_store_shared(session, before, after))
@@ -83,10 +82,9 @@ def _merge_records(session: Session, request: requests.MergeRecords) -> Merged:
 
 
 def _past_damage(
-    store: Store, records: Collection[SharedRecord], accepted: Collection[str]
+    records: Collection[SharedRecord], doubted: Collection[str], accepted: Collection[str]
 ) -> tuple[list[SharedRecord], list[Obstacle]]:
     """A damaged record may have held a removal that no other door has heard of."""
-    doubted = set().union(*store.damaged_records())
     withheld = {
         each.id: Obstacle(_subject(each), _DAMAGED)
         for each in records
