@@ -30,7 +30,7 @@ _SKEW_FRAMES = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class SweepMeasurement:
     """One sweep, deconvolved."""
 
     response: Samples  # (2, KEPT_FRAMES), both channels cut at the same frame
@@ -66,7 +66,7 @@ def deconvolve(recording: Samples, played: Samples, lead_frames: int = 0) -> Sam
     return np.asarray(response[:, np.arange(-lead_frames, recording.shape[1])], np.float32)
 
 
-def measure_response(recording: Samples, played: Samples) -> Measurement:
+def measure_response(recording: Samples, played: Samples) -> SweepMeasurement:
     """Find the sweep at whatever delay it has, undo clock skew and keep the first 3 ms."""
     require_same_speed(recording, played)
     led = deconvolve(recording, played, LEAD_FRAMES)
@@ -93,7 +93,7 @@ def measure_response(recording: Samples, played: Samples) -> Measurement:
     require_unbroken(led, deconvolve(played[None], played, LEAD_FRAMES))
     around = np.pad(whole, ((0, 0), (_SKEW_FRAMES // 2, 0)))[:, peak : peak + _SKEW_FRAMES]
     response = _cut(_deskewed(around, played))
-    return Measurement(
+    return SweepMeasurement(
         response,
         delay_s=peak / DOOR_RATE_HZ,
         peak_to_tail_db=float(20 * np.log10(np.min((peaks + 1e-20) / (tail.std(axis=1) + 1e-12)))),
