@@ -64,7 +64,6 @@ Corpora = Sequence[
 @dataclass(frozen=True, eq=False)
 class TrainingVisit:
     kind: str
-    loudspeaker: str | None
     enrolled: Speech  # the same voice on another day, from a mouth
     answers: Sequence[tuple[Speech, SonarTake]]
 
@@ -117,7 +116,7 @@ def _visit(
         door.skip(1.0)
         speech = screen(Take(Sound(answer, DOOR_RATE_HZ), found.distance_m, ambient))
         answers.append((speech, SonarTake.of(listening, answer, found.distance_m)))
-    return TrainingVisit(kind, size, enrolled, answers)
+    return TrainingVisit(kind, enrolled, answers)
 
 
 def _voice(clips: Sequence[Path], rng: np.random.Generator, answers: int = 1) -> Sound:
