@@ -29,7 +29,7 @@ class FaceMotion:
     strengths: Floats  # the power of each principal component of all that moves, falling
     echo: Floats  # the amplitude of the rigid body's echo
     phase: Floats  # of that echo, in radians
-    deformation: Floats  # (frames, 2 * COMPONENTS): the rest. The first is along the echo itself.
+    deformation: Floats  # (frames, 1 + 2 * COMPONENTS): the rest. The first is along the echo.
     weights: Floats  # under 1 where a hiss, a raindrop or distortion spoiled a frame
 
 
